@@ -1,0 +1,1 @@
+//! What agents report about themselves, and the authority they were given.

@@ -1,0 +1,1 @@
+//! Loads verified ledgers into DuckDB and defines the views over them.

@@ -1,0 +1,1 @@
+//! Loads the probes and turns their records into events.

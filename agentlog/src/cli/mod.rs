@@ -1,0 +1,91 @@
+//! Parses the command line and runs one command.
+
+mod answer;
+mod authority;
+mod evidence;
+mod read;
+mod record;
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Args, Parser, Subcommand};
+
+use crate::event::text::printable;
+
+/// A flight recorder for AI agents: what a session was granted, and what it did.
+#[derive(Parser)]
+#[command(name = "agentlog", version, max_term_width = 100)]
+pub struct Cli {
+    #[command(flatten)]
+    global: Global,
+    #[command(subcommand)]
+    command: Command,
+}
+
+/// The options that every command takes.
+#[derive(Args)]
+pub struct Global {
+    /// The folder that holds the sessions and the host key
+    #[arg(
+        long,
+        global = true,
+        env = "AGENTLOG_STORE",
+        value_name = "DIR",
+        default_value = "/var/lib/agentlog",
+        display_order = 100
+    )]
+    pub store: PathBuf,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    #[command(flatten)]
+    Record(record::Command),
+    #[command(flatten)]
+    Read(read::Command),
+    #[command(flatten)]
+    Answer(answer::Command),
+    #[command(flatten)]
+    Authority(authority::Command),
+    #[command(flatten)]
+    Evidence(evidence::Command),
+}
+
+/// Runs `agentlog`.
+pub fn main() -> ExitCode {
+    if let Some(status) = authority::intercept_hook() {
+        return status;
+    }
+    let Cli { global, command } = Cli::parse();
+    let result = match command {
+        Command::Record(command) => command.run(&global),
+        Command::Read(command) => command.run(&global),
+        Command::Answer(command) => command.run(&global),
+        Command::Authority(command) => command.run(&global),
+        Command::Evidence(command) => command.run(&global),
+    };
+    result.unwrap_or_else(|error| {
+        if is_closed_pipe(&error) {
+            return ExitCode::SUCCESS;
+        }
+        report(&error);
+        ExitCode::FAILURE
+    })
+}
+
+/// Prints an error with its causes. They may quote recorded text, so each line is escaped.
+pub fn report(error: &anyhow::Error) {
+    let message = format!("{error:#}");
+    let lines: Vec<_> = message.split('\n').map(printable).collect();
+    // With stderr gone there is nobody left to tell.
+    let _ = writeln!(io::stderr(), "agentlog: {}", lines.join("\n"));
+}
+
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error
+        .chain()
+        .filter_map(|cause| cause.downcast_ref::<io::Error>())
+        .any(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
+}

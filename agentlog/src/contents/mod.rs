@@ -1,0 +1,1 @@
+//! Keeps versions of the files that a session changed or ran.

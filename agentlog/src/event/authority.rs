@@ -1,0 +1,1 @@
+//! What a session was allowed to do: inherited, declared and granted.

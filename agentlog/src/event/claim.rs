@@ -1,0 +1,1 @@
+//! What agents say about themselves. These are claims, unlike the kernel's events.

@@ -1,0 +1,1 @@
+//! Lines that name bulk content stored beside the ledger.

@@ -1,0 +1,81 @@
+//! The lives of processes. Threads belong to their process and have no lines of their own.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::file::Location;
+use super::{ProcessId, Word, is_default, kinds};
+
+kinds! {
+    Adopt => "adopt",
+    Fork => "fork",
+    Exec => "exec",
+    Exit => "exit",
+}
+
+/// A process that existed before the recording: the held agent, or one that `attach` found.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Adopt {
+    pub pid: u32,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub parent: Option<ProcessId>,
+    /// These three come from `/proc`, and only for `attach`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub exe: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub argv: Vec<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub cwd: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub scrubbed: bool,
+}
+
+/// The line's `process` is the child.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Fork {
+    pub parent: ProcessId,
+    /// In the recorder's pid namespace, like every `pid`.
+    pub pid: u32,
+    /// The pid that the child sees, where that differs.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub inner_pid: Option<u32>,
+    /// The namespaces made for the child.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub namespaces: Vec<Word>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Exec {
+    /// The program that was asked for. For a script, that is the script.
+    #[serde(flatten)]
+    pub program: Location,
+    /// As the new program sees it, so a script's begins with its interpreter.
+    pub argv: Vec<String>,
+    /// The true size of the arguments in bytes, present only when `argv` was cut.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub argv_cut: Option<u64>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub scrubbed: bool,
+    pub cwd: String,
+    /// The program that the kernel ran in a script's place.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub interpreter: Option<String>,
+    /// Only the variables that name a tool call or an npm package.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub env: BTreeMap<String, String>,
+    /// The program is a memfd and was never on a disk.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub from_memory: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub error: Option<Word>,
+}
+
+/// The last thread of a process ended.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Exit {
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub code: Option<i32>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub signal: Option<Word>,
+}

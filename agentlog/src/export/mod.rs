@@ -1,0 +1,1 @@
+//! Writes sessions in the formats that other tools read.

@@ -1,0 +1,1 @@
+//! The signed, hash-chained file that holds a session.

@@ -1,0 +1,1 @@
+//! Where sessions live, and how one is named.

@@ -1,0 +1,1 @@
+//! The `bpf` commands that aya does not wrap.

@@ -1,0 +1,1 @@
+//! Grants, tool calls and real agents.

@@ -1,0 +1,1 @@
+//! Verdicts, bundles, anchors and exports.

@@ -1,0 +1,9 @@
+//! End-to-end tests of the built programs, with real probes. They need root: `cargo xtask test`.
+
+mod answers;
+mod authority;
+mod capture;
+mod evidence;
+mod reading;
+mod recording;
+mod support;

@@ -1,0 +1,1 @@
+//! Listing, querying and following sessions.

@@ -1,0 +1,1 @@
+//! How a recording starts, runs, fails and ends.
