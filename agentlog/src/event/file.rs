@@ -34,7 +34,7 @@ pub struct Location {
     /// The file has no name any more, or never had one.
     #[serde(default, skip_serializing_if = "is_default")]
     pub deleted: bool,
-    /// Present when `path` is not whole: its true length, or 0 if the name could not be read.
+    /// Present when `path` is not whole: its true length, or 0 if that is not known.
     #[serde(default, skip_serializing_if = "is_default")]
     pub cut: Option<u32>,
 }

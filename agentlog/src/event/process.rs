@@ -52,7 +52,7 @@ pub struct Exec {
     pub program: Location,
     /// As the new program sees it, so a script's begins with its interpreter.
     pub argv: Vec<String>,
-    /// The true size of the arguments in bytes, present only when `argv` was cut.
+    /// Present when `argv` is not whole: its true size in bytes, or 0 if that is not known.
     #[serde(default, skip_serializing_if = "is_default")]
     pub argv_cut: Option<u64>,
     #[serde(default, skip_serializing_if = "is_default")]

@@ -1,7 +1,9 @@
 //! Turns the bytes that a process chose into text, and that text into something safe to print.
 
 use std::borrow::Cow;
+use std::ffi::OsStr;
 use std::fmt::Write;
+use std::os::unix::ffi::OsStrExt;
 
 /// Writes bytes as text from which [`to_bytes`] restores them.
 ///
@@ -27,6 +29,11 @@ pub fn from_bytes(bytes: &[u8]) -> Cow<'_, str> {
         }
     }
     Cow::Owned(text)
+}
+
+/// [`from_bytes`] for a path, an argument or a variable.
+pub fn from_os(name: impl AsRef<OsStr>) -> String {
+    from_bytes(name.as_ref().as_bytes()).into_owned()
 }
 
 /// The inverse of [`from_bytes`].
