@@ -1,1 +1,3 @@
 //! Verdicts, bundles, anchors and exports.
+
+pub mod forge;
