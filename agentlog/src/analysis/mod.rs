@@ -1,1 +1,32 @@
 //! Loads verified ledgers into DuckDB and defines the views over them.
+//!
+//! `queries/README.md` says how to add a view, a macro or a named query.
+
+/// The text of `queries/NAME.sql`.
+macro_rules! sql {
+    ($name:literal) => {
+        include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/../queries/", $name, ".sql"))
+    };
+}
+pub(crate) use sql;
+
+pub mod catalog;
+mod database;
+mod load;
+mod moment;
+pub mod named;
+mod rows;
+mod selection;
+mod words;
+
+pub use database::Database;
+pub use load::is_file_kind;
+pub use moment::Moment;
+pub use rows::{Rows, time_value};
+pub use selection::{OneSession, Selection, Trust, in_parallel, readable_sessions};
+pub use words::is_blank;
+
+type Fill = fn(&Database) -> anyhow::Result<()>;
+
+/// Files of `queries/views/` that create an empty table, and the code that then fills it.
+const FILLED_BY_CODE: &[(&str, Fill)] = &[("loaded_file_lines", Database::load_file_lines)];

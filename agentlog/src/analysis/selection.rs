@@ -1,0 +1,106 @@
+//! The options by which read commands name their sessions, and say how far to trust them.
+
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+use std::{fs, panic, thread};
+
+use anyhow::{Context, Result};
+use clap::Args;
+
+use crate::present::{count, warn};
+use crate::store::{Session, Store, Verified};
+
+#[derive(Args, Clone, Default)]
+pub struct Trust {
+    /// Trust the public keys in this file, in place of the store's
+    #[arg(long, value_name = "FILE", display_order = 90)]
+    pub key: Option<PathBuf>,
+    /// Read whatever is left of a tampered or truncated session
+    #[arg(long, display_order = 91)]
+    pub unverified: bool,
+}
+
+impl Trust {
+    pub fn store(&self, path: &Path) -> Result<Store> {
+        let Some(file) = &self.key else { return Ok(Store::open(path)) };
+        let keys = fs::read_to_string(file).map_err(anyhow::Error::from);
+        let keys = keys.and_then(|text| Ok(text.parse()?)).with_context(|| {
+            format!("cannot read keys from {}; `agentlog key export` writes them", file.display())
+        })?;
+        Ok(Store::with_keys(path, keys))
+    }
+}
+
+/// `[SESSION]`, for a command about one session.
+#[derive(Args)]
+pub struct OneSession {
+    /// An id or the start of one, a name, a session's folder, or a bundle
+    #[arg(default_value = "last")]
+    pub session: String,
+    #[command(flatten)]
+    pub trust: Trust,
+}
+
+impl OneSession {
+    /// Refuses a damaged session, and warns of a doubtful one.
+    pub fn verified(&self, store: &Path) -> Result<Verified> {
+        self.trust.store(store)?.resolve(&self.session)?.verified(self.trust.unverified)
+    }
+}
+
+/// `[-s SESSION]... [--all]`, for a command about any number.
+#[derive(Args)]
+pub struct Selection {
+    /// An id or the start of one, a name, a session's folder, or a bundle; repeat it for several
+    /// [default: last]
+    #[arg(short, long = "session", value_name = "SESSION")]
+    pub sessions: Vec<String>,
+    /// Every session in the store that you can read
+    #[arg(long)]
+    pub all: bool,
+    #[command(flatten)]
+    pub trust: Trust,
+}
+
+impl Selection {
+    /// Refuses if any session is damaged, and warns of each doubtful one.
+    pub fn verified(&self, store: &Path) -> Result<Vec<Verified>> {
+        let store = self.trust.store(store)?;
+        let mut sessions = if self.all { readable_sessions(&store)? } else { Vec::new() };
+        for wanted in &self.sessions {
+            sessions.push(store.resolve(wanted)?);
+        }
+        if !self.all && sessions.is_empty() {
+            sessions.push(store.resolve("last")?);
+        }
+        let verify = |session: &Session| session.clone().verified(self.trust.unverified);
+        let shares =
+            in_parallel(&sessions, |share| share.iter().map(verify).collect::<Result<Vec<_>>>())?;
+        Ok(shares.into_iter().flatten().collect())
+    }
+}
+
+/// Every session that the caller can read, with a warning if that is not all of them.
+pub fn readable_sessions(store: &Store) -> Result<Vec<Session>> {
+    let known = store.ids()?.len();
+    let sessions = store.sessions()?;
+    if let hidden @ 1.. = known.saturating_sub(sessions.len()) {
+        let hidden = count(hidden as u64, "session");
+        warn(&format!("left out {hidden} that you cannot read; try `sudo agentlog verify --all`"));
+    }
+    Ok(sessions)
+}
+
+/// Gives each core a share of `items`, and returns their results in order.
+pub fn in_parallel<T: Sync, R: Send>(
+    items: &[T],
+    work: impl Fn(&[T]) -> Result<R> + Sync,
+) -> Result<Vec<R>> {
+    let cores = thread::available_parallelism().map_or(1, NonZero::get);
+    thread::scope(|scope| {
+        let shares = items.chunks(items.len().div_ceil(cores).max(1));
+        let workers: Vec<_> = shares.map(|share| scope.spawn(|| work(share))).collect();
+        let results = workers.into_iter().map(thread::ScopedJoinHandle::join);
+        results.map(|result| result.unwrap_or_else(|cause| panic::resume_unwind(cause))).collect()
+    })
+}

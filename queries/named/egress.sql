@@ -1,0 +1,20 @@
+-- Each network destination: how often it was tried, the bytes each way, and by which programs.
+-- Loopback is included, as a local proxy can lead anywhere. Bytes are known for TCP only.
+SELECT
+    session,
+    min(connections.seq) AS seq,
+    min(time) AS time,
+    coalesce(host, address) AS destination,
+    port,
+    protocol,
+    count(*) AS attempts,
+    count(*) FILTER (outcome = 'established') AS established,
+    sum(bytes_sent) AS bytes_sent,
+    sum(bytes_received) AS bytes_received,
+    list_sort(list(DISTINCT address)) AS addresses,
+    list_sort(list(DISTINCT exe) FILTER (exe IS NOT NULL)) AS programs
+FROM connections
+LEFT JOIN process_tree USING (session, process)
+WHERE op IN ('connect', 'send') AND protocol <> 'unix'
+GROUP BY session, destination, port, protocol
+ORDER BY sum(bytes_sent) DESC NULLS LAST, session, min(connections.seq);
