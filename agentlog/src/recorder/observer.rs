@@ -1,0 +1,53 @@
+//! What the worker offers to the parts that add lines of their own to a recording.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use rustix::time::{ClockId, clock_gettime};
+
+use super::Lines;
+use crate::event::Time;
+use crate::event::kernel::Event;
+use crate::event::session::User;
+use crate::scrub::Scrubber;
+
+/// Follows a recording from the draining thread, so no method may block for long.
+pub trait Observer {
+    /// Sees each kernel event, once it is scrubbed and sealed.
+    fn event(&mut self, event: &Event, lines: &mut Lines);
+
+    /// Runs after each drain, at least every 20 ms.
+    fn tick(&mut self, lines: &mut Lines);
+
+    /// Runs after the last kernel event and before the close.
+    fn finish(&mut self, lines: &mut Lines);
+}
+
+/// What an observer starts from. It has no privilege, and the agent's own file permissions.
+pub struct Context {
+    pub scrubber: Arc<Scrubber>,
+    /// Runs on a thread of its own, with timers and sockets.
+    pub runtime: tokio::runtime::Handle,
+    pub clock: Clock,
+    pub agent_pid: u32,
+    pub user: User,
+    pub cwd: PathBuf,
+}
+
+/// A session's time.
+#[derive(Clone, Copy, Debug)]
+pub struct Clock {
+    /// When the session began, in nanoseconds on the boot clock.
+    pub origin: u64,
+}
+
+impl Clock {
+    pub fn start() -> Self {
+        Self { origin: Self { origin: 0 }.now() }
+    }
+
+    pub fn now(self) -> Time {
+        let now = clock_gettime(ClockId::Boottime);
+        (now.tv_sec as u64 * 1_000_000_000 + now.tv_nsec as u64).saturating_sub(self.origin)
+    }
+}

@@ -1,0 +1,44 @@
+//! What the launcher and the recorder say to each other.
+//!
+//! The launcher sends a [`Request`] with a pidfd of the process to record, then an [`Opening`].
+//! The recorder answers with [`Notice`]s. It trusts the launcher no more than the agent: who is
+//! asking, and whom the process runs as, it learns from the kernel.
+
+use serde::{Deserialize, Serialize};
+
+use crate::event::session::Survivor;
+
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// The little that the recorder reads while it is root.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Request {
+    pub version: String,
+    /// The store that the caller expects. It is compared with the recorder's own, never opened.
+    pub store: String,
+    /// Record a running tree, not a held process.
+    pub attach: bool,
+    pub ring_size: Option<u32>,
+    pub max_processes: Option<u32>,
+    /// Who typed `sudo agentlog`. Believed only of a caller that is root.
+    pub invoker: Option<u32>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Notice {
+    /// The opening lines are on disk, so the agent may start.
+    Recording {
+        session: String,
+    },
+    Warning(String),
+    /// The first process has ended and `count` others go on, of which `first` names a few.
+    Survivors {
+        count: usize,
+        first: Vec<Survivor>,
+    },
+    /// The whole tree has ended, and the ledger is closed.
+    Complete,
+    /// Root ended the recording.
+    Stopped,
+    Failed(String),
+}
