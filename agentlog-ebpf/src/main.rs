@@ -1,1 +1,36 @@
-fn main() {}
+//! agentlog's probes. They only observe, and they leave at once for a process outside the tree.
+//!
+//! Three habits keep the verifier of Linux 6.1 content and loading fast: loops are `bpf_loop`
+//! callbacks, their state lives in map memory rather than on the stack, and a length is read
+//! back and checked right where it is used.
+#![no_std]
+#![no_main]
+#![feature(core_intrinsics)]
+#![allow(internal_features, reason = "the BPF target offers atomics only as intrinsics")]
+#![allow(unsafe_code, reason = "helpers and map values are raw pointers")]
+
+mod arguments;
+mod control;
+mod file;
+mod kernel;
+mod maps;
+mod message;
+mod path;
+mod privilege;
+mod process;
+mod reach;
+mod record;
+mod socket;
+mod syscall;
+mod tcp;
+mod uring;
+
+#[unsafe(link_section = "license")]
+#[unsafe(no_mangle)]
+static LICENSE: [u8; 13] = *b"Dual MIT/GPL\0";
+
+/// The verifier refuses this loop, so a program that could panic does not load.
+#[panic_handler]
+fn panic(_: &core::panic::PanicInfo) -> ! {
+    loop {}
+}

@@ -1,1 +1,15 @@
 //! Loads the probes and turns their records into events.
+
+mod adopt;
+mod arch;
+mod btf;
+mod decode;
+mod drain;
+mod load;
+mod names;
+mod raw;
+mod view;
+
+pub use drain::Capture;
+pub use load::{Probes, Settings};
+pub use names::{capabilities, signal as signal_name};

@@ -1,0 +1,74 @@
+//! The session's state: which processes are in the tree, and what was lost.
+
+use core::intrinsics::{AtomicOrdering, atomic_xadd};
+
+use agentlog_common::field::Field;
+use agentlog_common::state::{Loss, Process, Session};
+use aya_ebpf::helpers::bpf_get_current_pid_tgid;
+use aya_ebpf::macros::map;
+use aya_ebpf::maps::{Array, HashMap};
+
+use crate::kernel::Address;
+
+#[map]
+static SESSION: Array<Session> = Array::with_max_entries(1, 0);
+
+/// The loader sets the size.
+#[map]
+pub static TREE: HashMap<u32, Process> = HashMap::with_max_entries(1, 0);
+
+/// Turns a map's answer into a reference.
+#[inline(always)]
+pub fn entry<T>(pointer: Option<*mut T>) -> Option<&'static mut T> {
+    // SAFETY: a map's value stays allocated while the program runs. Fields that several CPUs
+    // count in are changed only through `add`.
+    pointer.map(|pointer| unsafe { &mut *pointer })
+}
+
+#[inline(always)]
+pub fn session() -> Option<&'static mut Session> {
+    entry(SESSION.get_ptr_mut(0))
+}
+
+/// The running process, if it is in the tree.
+#[inline(always)]
+pub fn current() -> Option<&'static mut Process> {
+    entry(TREE.get_ptr_mut((bpf_get_current_pid_tgid() >> 32) as u32))
+}
+
+/// Adds atomically, and returns the new value.
+#[inline(always)]
+pub fn add(counter: &mut u64, amount: i64) -> u64 {
+    let amount = amount as u64;
+    // SAFETY: a reference is valid and aligned.
+    unsafe { atomic_xadd::<u64, u64, { AtomicOrdering::SeqCst }>(counter, amount) }
+        .wrapping_add(amount)
+}
+
+#[inline(never)]
+pub fn count(loss: Loss) {
+    // Read back, or the compiler drops a bounds check that the verifier wants.
+    let index = crate::kernel::fresh(&(loss as usize));
+    if let Some(counter) = session().and_then(|session| session.lost.get_mut(index)) {
+        add(counter, 1);
+    }
+}
+
+/// The size of a `struct upid`: a pid's number in one namespace, then that namespace.
+pub const UPID: u64 = 16;
+
+/// A `struct pid`'s number in the recorder's pid namespace, or 0 if it has none there.
+#[inline(never)]
+pub fn visible_pid(pid: Address) -> u32 {
+    let Some(session) = session() else { return 0 };
+    let [number, namespace]: [u64; 2] =
+        pid.at(Field::PidNumbers).plus(session.pid_level * UPID).read();
+    let deep_enough = u64::from(pid.get::<u32>(Field::PidLevel)) >= session.pid_level;
+    if deep_enough && namespace == session.pid_namespace { number as u32 } else { 0 }
+}
+
+/// The `struct pid` of a task's process.
+#[inline(always)]
+pub fn pid_of(task: Address) -> Address {
+    task.follow(Field::TaskLeader).follow(Field::TaskPid)
+}

@@ -1,0 +1,57 @@
+//! Recognises the services that act for their caller, out of the recorder's sight.
+
+const DOCKER_PORTS: [u16; 2] = [2375, 2376];
+const AGENT_FOLDERS: [&str; 3] = ["codex", "claude", "gemini"];
+
+/// The service at an address, going by its well-known names.
+pub fn service(address: &str, port: Option<u16>) -> Option<&'static str> {
+    if let Some(port) = port {
+        return DOCKER_PORTS.contains(&port).then_some("docker");
+    }
+    let (folder, name) = address.rsplit_once('/').unwrap_or(("", address));
+    let parent = folder.rsplit('/').next().unwrap_or(folder);
+    let is_an_agents = |component: &str| {
+        let component = component.trim_start_matches(['.', '@']);
+        AGENT_FOLDERS.iter().any(|agent| component.split(['-', '.']).next() == Some(agent))
+    };
+    Some(match name {
+        "docker.sock" | "podman.sock" | "buildkitd.sock" => "docker",
+        "containerd.sock" | "containerd.sock.ttrpc" | "crio.sock" => "containerd",
+        "private" | "io.systemd.Manager" if parent == "systemd" => "systemd",
+        "system_bus_socket" => "dbus",
+        "bus" if folder.contains("/user/") => "dbus",
+        _ if name.starts_with("dbus-") => "dbus",
+        _ if parent.starts_with("tmux-") => "tmux",
+        _ if parent.starts_with("S-") && folder.contains("/screen/") => "screen",
+        "S.gpg-agent.ssh" | "openssh_agent" | "ssh-agent" => "ssh-agent",
+        "ssh" if matches!(parent, "keyring" | "gcr") => "ssh-agent",
+        _ if name.starts_with("ssh-agent.") || folder.ends_with("/.ssh/agent") => "ssh-agent",
+        _ if name.starts_with("agent.") && parent.starts_with("ssh-") => "ssh-agent",
+        _ if address.split('/').any(is_an_agents) => "agent-daemon",
+        _ => return None,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn knows_services_by_their_usual_addresses() {
+        for (address, expected) in [
+            ("/run/user/1000/docker.sock", Some("docker")),
+            ("/run/containerd/containerd.sock", Some("containerd")),
+            ("/run/user/1000/systemd/private", Some("systemd")),
+            ("/run/user/1000/bus", Some("dbus")),
+            ("@/tmp/dbus-Xy12", Some("dbus")),
+            ("/tmp/tmux-1000/default", Some("tmux")),
+            ("/tmp/ssh-Ab3/agent.77", Some("ssh-agent")),
+            ("/home/dev/.codex/app-server-control/app-server.sock", Some("agent-daemon")),
+            ("/run/systemd/journal/socket", None),
+            ("/run/postgresql/.s.PGSQL.5432", None),
+        ] {
+            assert_eq!(service(address, None), expected, "{address}");
+        }
+        assert_eq!(service("127.0.0.1", Some(2375)), Some("docker"));
+    }
+}

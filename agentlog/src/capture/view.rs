@@ -1,0 +1,184 @@
+//! The recorder's own view of the file system: where a bind mount leads, and where a name did.
+
+use std::collections::HashMap;
+use std::io;
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::time::Duration;
+
+use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2, readlink};
+use rustix::io::Errno;
+
+/// The recorder's mounts as they were at the start, by device.
+#[derive(Default)]
+pub struct Mounts(HashMap<u32, Vec<Mount>>);
+
+/// Neither path ends with a slash, so the top is the empty path.
+struct Mount {
+    /// The folder of the file system that is mounted.
+    root: Vec<u8>,
+    point: Vec<u8>,
+}
+
+impl Mounts {
+    pub fn read() -> io::Result<Self> {
+        Ok(Self::parse(&std::fs::read("/proc/self/mountinfo")?))
+    }
+
+    fn parse(table: &[u8]) -> Self {
+        let parse_line = |line: &[u8]| {
+            let mut fields = line.split(|byte| *byte == b' ').skip(2);
+            let (major, minor) = str::from_utf8(fields.next()?).ok()?.split_once(':')?;
+            let device = major.parse::<u32>().ok()? << 20 | minor.parse::<u32>().ok()?;
+            Some((
+                device,
+                Mount { root: unescape(fields.next()?), point: unescape(fields.next()?) },
+            ))
+        };
+        let mut mounts = Self::default();
+        for (device, mount) in table.split(|byte| *byte == b'\n').filter_map(parse_line) {
+            mounts.0.entry(device).or_default().push(mount);
+        }
+        mounts
+    }
+
+    /// Where the recorder sees a path inside a file system. The mount that shows the most of that
+    /// file system is taken as its home, and among equals the one that gives the path `seen`.
+    pub fn locate(&self, device: u32, inside: &[u8], seen: &[u8]) -> Option<Vec<u8>> {
+        let candidates = self.0.get(&device)?.iter().filter_map(|mount| {
+            let rest = inside.strip_prefix(mount.root.as_slice())?;
+            let is_below = matches!(rest, [] | [b'/', ..]);
+            is_below.then(|| (mount.root.len(), [&mount.point, rest].concat()))
+        });
+        candidates.min_by_key(|(depth, path)| (*depth, path != seen)).map(|(_, path)| path)
+    }
+}
+
+/// Undoes the octal escapes of `mountinfo`, and drops the slash of `/`.
+fn unescape(mut field: &[u8]) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    while let Some((&first, rest)) = field.split_first().filter(|_| field != b"/") {
+        let digits = rest.get(..3).and_then(|digits| str::from_utf8(digits).ok());
+        let escaped = digits.and_then(|digits| u8::from_str_radix(digits, 8).ok());
+        let (byte, after) = match escaped {
+            Some(byte) if first == b'\\' => (byte, &rest[3..]),
+            _ => (first, rest),
+        };
+        bytes.push(byte);
+        field = after;
+    }
+    bytes
+}
+
+/// How long a lookup that is not in the kernel's cache may hold up the recording.
+const PATIENCE: Duration = Duration::from_millis(50);
+
+/// Resolves directories just after the agent named them.
+#[derive(Default)]
+pub struct Resolver {
+    /// For one batch of records, which all lie in the past by the time of the first lookup.
+    known: HashMap<Vec<u8>, Option<Vec<u8>>>,
+    slow: Option<SlowLookups>,
+}
+
+impl Resolver {
+    pub fn forget(&mut self) {
+        self.known.clear();
+    }
+
+    /// How many lookups there have been since `forget`.
+    pub fn lookups(&self) -> usize {
+        self.known.len()
+    }
+
+    /// The real path of a directory, if it exists and that is not the path given.
+    pub fn resolve(&mut self, directory: &[u8]) -> Option<Vec<u8>> {
+        if let Some(known) = self.known.get(directory) {
+            return known.clone();
+        }
+        // `/proc/self` would lead to the recorder, not to the process that named it.
+        let real = self.look_up(directory).filter(|real| !real.starts_with(b"/proc/"));
+        let real = real.filter(|real| real != directory);
+        self.known.insert(directory.to_vec(), real.clone());
+        real
+    }
+
+    fn look_up(&mut self, directory: &[u8]) -> Option<Vec<u8>> {
+        // The agent has just walked this path, so it is nearly always cached.
+        let has_dots = directory.split(|byte| *byte == b'/').any(|name| name == b"..");
+        let first = if has_dots { ResolveFlags::empty() } else { ResolveFlags::NO_SYMLINKS };
+        let opened = match open(directory, first | ResolveFlags::CACHED) {
+            Ok(_) if !has_dots => return None,
+            Err(Errno::LOOP) => open(directory, ResolveFlags::CACHED),
+            opened => opened,
+        };
+        match opened {
+            Ok(opened) => path_of(&opened),
+            Err(Errno::AGAIN) => {
+                self.slow = self.slow.take().or_else(SlowLookups::start);
+                self.slow.as_mut()?.ask(directory)
+            }
+            Err(_) => None,
+        }
+    }
+}
+
+fn open(directory: &[u8], resolve: ResolveFlags) -> Result<OwnedFd, Errno> {
+    let flags = OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC;
+    openat2(CWD, directory, flags, Mode::empty(), resolve | ResolveFlags::NO_MAGICLINKS)
+}
+
+fn path_of(directory: &OwnedFd) -> Option<Vec<u8>> {
+    let link = format!("/proc/self/fd/{}", directory.as_raw_fd());
+    Some(readlink(link, Vec::new()).ok()?.into_bytes())
+}
+
+/// A thread for lookups that may block, as the agent could lead them into a FUSE mount of its own.
+struct SlowLookups {
+    questions: Sender<Vec<u8>>,
+    answers: Receiver<Option<Vec<u8>>>,
+    is_stuck: bool,
+}
+
+impl SlowLookups {
+    fn start() -> Option<Self> {
+        let (questions, asked) = channel::<Vec<u8>>();
+        let (answer, answers) = channel();
+        let serve = move || {
+            for directory in asked {
+                let opened = open(&directory, ResolveFlags::empty()).ok();
+                let _ = answer.send(opened.as_ref().and_then(path_of));
+            }
+        };
+        std::thread::Builder::new().name("lookups".into()).spawn(serve).ok()?;
+        Some(Self { questions, answers, is_stuck: false })
+    }
+
+    fn ask(&mut self, directory: &[u8]) -> Option<Vec<u8>> {
+        if self.is_stuck {
+            self.answers.try_recv().ok()?;
+        }
+        self.questions.send(directory.to_vec()).ok()?;
+        let answer = self.answers.recv_timeout(PATIENCE);
+        self.is_stuck = answer.is_err();
+        answer.ok()?
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_is_located_by_the_widest_mount_of_its_file_system() {
+        let mounts = Mounts::parse(
+            b"1 0 8:1 /@home/dev /mnt/dev rw - btrfs x rw\n\
+              2 0 8:1 /@home /my\\040home rw - btrfs x rw\n\
+              3 0 8:2 / / rw - ext4 y rw\n",
+        );
+        let locate = |minor: u32, inside: &[u8]| mounts.locate(8 << 20 | minor, inside, b"");
+        assert_eq!(locate(1, b"/@home/dev/.ssh").unwrap(), b"/my home/dev/.ssh");
+        assert_eq!(locate(2, b"/etc/hosts").unwrap(), b"/etc/hosts");
+        assert_eq!(locate(1, b"/@homework"), None);
+    }
+}
