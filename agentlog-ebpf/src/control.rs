@@ -3,17 +3,21 @@
 //! A recorder inside a pid namespace does not know the kernel's ids for its processes, so it
 //! names them by descriptor and lets the kernel look.
 
+use core::ffi::c_void;
+
 use agentlog_common::field::Field;
 use agentlog_common::state::command::{ADOPT, CALIBRATE, FULL, MEASURE};
-use aya_ebpf::macros::raw_tracepoint;
 use aya_ebpf::programs::RawTracePointContext;
 
 use crate::kernel::{Address, current_task, file_of};
 use crate::maps::{self, TREE, UPID};
 use crate::{path, process, tcp};
 
-#[raw_tracepoint]
-fn control(context: RawTracePointContext) -> u32 {
+// Not `#[raw_tracepoint]`, which discards the result.
+#[unsafe(no_mangle)]
+#[unsafe(link_section = "raw_tp")]
+fn control(context: *mut c_void) -> u32 {
+    let context = RawTracePointContext::new(context);
     let argument: u64 = context.arg(1);
     match context.arg(0) {
         CALIBRATE => calibrate().is_some().into(),
