@@ -1,1 +1,162 @@
-//! Starts a command under a recorder.
+//! Starts an agent under a recorder, and leaves it exactly as it would have run without one.
+//!
+//! The agent is forked and held before its exec. Only the recorder is raised to root. Once that
+//! has the opening lines on disk the agent is released, so nothing runs unrecorded.
+
+mod attach;
+mod held;
+mod program;
+pub mod raise;
+mod supervise;
+mod tree;
+mod user;
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use clap::{Args, ValueEnum};
+
+pub use self::attach::attach;
+use self::held::Held;
+pub use self::program::CannotRun;
+pub use self::supervise::Ending;
+use self::user::RunAs;
+use crate::agents;
+use crate::event::session::Command;
+use crate::event::text::{from_os, printable};
+use crate::recorder::channel::Channel;
+use crate::recorder::protocol::{Notice, Opening, Request, VERSION};
+
+/// The exit status of agentlog's own failures, as with `env`.
+pub const OWN_FAILURE: u8 = 125;
+
+/// The options that `run` and `attach` share.
+#[derive(Args, Default)]
+pub struct Recording {
+    /// A name by which other commands can find the session
+    #[arg(long, value_parser = session_name)]
+    pub name: Option<String>,
+    /// The kernel's buffer for events not yet sealed: a power of two, such as 64M
+    #[arg(long, value_name = "SIZE", value_parser = ring_size)]
+    pub ring_size: Option<u32>,
+    /// How many processes can be followed at once; any more are counted as lost
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    pub max_processes: Option<u32>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum OnFailure {
+    /// Say so, and let the command go on unrecorded
+    Continue,
+    /// Kill the command and every process that it started
+    Stop,
+}
+
+pub struct Run {
+    pub store: PathBuf,
+    pub recording: Recording,
+    pub user: Option<String>,
+    pub on_failure: OnFailure,
+    pub authority: agents::Options,
+    pub argv: Vec<OsString>,
+}
+
+/// Records a command until its first process ends. Returns the session's id and how it ended.
+pub fn run(run: Run) -> Result<(String, Ending)> {
+    let store = std::path::absolute(&run.store).context("cannot resolve the store's path")?;
+    let cwd = std::env::current_dir()
+        .context("the current directory is gone; change to one that exists")?;
+    let user = RunAs::choose(run.user.as_deref())?;
+    let authority = run.authority.load()?;
+    let (agent, prepared) = Held::fork(&run.argv, &user, authority, &store)?;
+
+    let recorder = raise::recorder(&store)?;
+    let opening = Opening {
+        command: Command {
+            argv: run.argv.iter().map(from_os).collect(),
+            cwd: from_os(cwd),
+            name: run.recording.name.clone(),
+            ..Command::default()
+        },
+        home: prepared.home,
+        launcher: from_os(own_path()?),
+        passwordless_sudo: raise::sudo_needs_no_password(user.identity.as_ref()),
+        plan: prepared.plan,
+    };
+    let session = begin(&recorder, &store, &run.recording, agent.as_fd(), opening, prepared.fds)?;
+    Ok((session, supervise::supervise(agent, recorder, run.on_failure)?))
+}
+
+/// Asks for a recording of `process`, and returns the session's id once it has begun.
+fn begin(
+    recorder: &Channel,
+    store: &Path,
+    recording: &Recording,
+    process: BorrowedFd,
+    opening: Opening,
+    fds: Vec<OwnedFd>,
+) -> Result<String> {
+    let request = Request {
+        version: VERSION.into(),
+        store: from_os(store),
+        attach: opening.command.attached,
+        ring_size: recording.ring_size,
+        max_processes: recording.max_processes,
+        invoker: user::sudo_invoker(),
+    };
+    let fds: Vec<_> = fds.iter().map(AsFd::as_fd).collect();
+    // A recorder that refuses hangs up early, and its reason is worth more than the broken pipe.
+    let sent =
+        recorder.send_with(&request, &[process]).and_then(|()| recorder.send_with(&opening, &fds));
+    if let Err(error) = sent
+        && !matches!(error.kind(), io::ErrorKind::BrokenPipe | io::ErrorKind::ConnectionReset)
+    {
+        return Err(error).context("cannot reach the recorder");
+    }
+    loop {
+        match recorder.receive().context("cannot understand the recorder; reinstall agentlog")? {
+            Some(Notice::Recording { session }) => return Ok(session),
+            Some(Notice::Warning(message)) => warn(&message),
+            Some(Notice::Failed(reason)) => bail!("{reason}"),
+            _ => bail!("the recorder ended before it began to record; run `agentlog doctor`"),
+        }
+    }
+}
+
+fn own_path() -> Result<PathBuf> {
+    std::env::current_exe().context("cannot find agentlog's own program; is /proc mounted?")
+}
+
+fn warn(message: &str) {
+    say(&format!("warning: {message}"));
+}
+
+/// Prints one line on stderr, even while the agent has the terminal in raw mode.
+fn say(message: &str) {
+    use rustix::termios::{OutputModes, tcgetattr};
+    let is_raw =
+        tcgetattr(io::stderr()).is_ok_and(|mode| !mode.output_modes.contains(OutputModes::OPOST));
+    let (before, after) = if is_raw { ("\r\n", "\r\n") } else { ("", "\n") };
+    let line = format!("{before}agentlog: {}{after}", printable(message));
+    // With stderr gone there is nobody left to tell.
+    let _ = io::stderr().write_all(line.as_bytes());
+}
+
+fn session_name(name: &str) -> Result<String, &'static str> {
+    match name {
+        "" => Err("a name cannot be empty"),
+        "last" => Err("`last` already means the newest session"),
+        _ if name.len() > 200 => Err("a name has at most 200 bytes"),
+        _ => Ok(name.to_owned()),
+    }
+}
+
+fn ring_size(size: &str) -> Result<u32, &'static str> {
+    crate::recorder::parse_size(size)
+        .filter(|size| size.is_power_of_two() && (4 << 10..=1 << 30).contains(size))
+        .map(|size| size as u32)
+        .ok_or("give a power of two from 4K to 1G, such as 64M")
+}

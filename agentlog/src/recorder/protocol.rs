@@ -6,7 +6,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::event::session::Survivor;
+use crate::agents::Plan;
+use crate::event::session::{Command, Survivor};
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
@@ -22,6 +23,17 @@ pub struct Request {
     pub max_processes: Option<u32>,
     /// Who typed `sudo agentlog`. Believed only of a caller that is root.
     pub invoker: Option<u32>,
+}
+
+/// What only the worker reads. The agents' listeners come with it.
+#[derive(Serialize, Deserialize)]
+pub struct Opening {
+    pub command: Command,
+    pub home: Option<String>,
+    /// The path of `agentlog`.
+    pub launcher: String,
+    pub passwordless_sudo: bool,
+    pub plan: Plan,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

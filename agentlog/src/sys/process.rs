@@ -1,8 +1,9 @@
 //! Forks, executes, and finds the process at the other end of a socket.
 
 use std::ffi::{CString, OsStr, OsString};
+use std::fs::File;
 use std::io;
-use std::os::fd::{AsFd, AsRawFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
@@ -21,8 +22,18 @@ pub fn fork() -> io::Result<Option<Pid>> {
 }
 
 /// Runs the rest of a forked child's life, and never unwinds into what its parent must clean up.
-pub fn live_as_child(life: impl FnOnce() -> u8) -> ! {
+///
+/// The child's copies of the descriptors in `parents_own` are cut off first.
+pub fn live_as_child(parents_own: &[BorrowedFd], life: impl FnOnce() -> u8) -> ! {
     const PANICKED: u8 = 101;
+    let life = || {
+        for descriptor in parents_own {
+            let null = File::open("/dev/null").expect("/dev/null can be opened");
+            // SAFETY: the number stays open, so whatever owns it still holds a valid descriptor.
+            unsafe { libc::dup3(null.as_raw_fd(), descriptor.as_raw_fd(), libc::O_CLOEXEC) };
+        }
+        life()
+    };
     let status = panic::catch_unwind(AssertUnwindSafe(life)).unwrap_or(PANICKED);
     // SAFETY: `_exit` takes a plain number and does not return.
     unsafe { libc::_exit(status.into()) }

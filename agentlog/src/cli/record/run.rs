@@ -1,0 +1,51 @@
+//! `agentlog run`
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::{Args, ValueHint};
+
+use crate::agents;
+use crate::cli::{Global, report};
+use crate::launch::{self, CannotRun, OWN_FAILURE, OnFailure, Recording, Run};
+
+pub const EXIT_STATUS: &str = "The exit status is the command's own, or 125 if agentlog failed, \
+    126 if the command could not be run, or 127 if it was not found.";
+
+#[derive(Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    recording: Recording,
+    /// Run the command as this user, a name or a uid, with the environment unchanged (root only)
+    #[arg(long, value_hint = ValueHint::Username)]
+    user: Option<String>,
+    /// What to do with the command if recording fails
+    #[arg(long, value_name = "ACTION", default_value = "continue")]
+    on_failure: OnFailure,
+    /// Leave out the closing summary; warnings are still printed
+    #[arg(long, short)]
+    quiet: bool,
+    #[command(flatten)]
+    authority: agents::Options,
+    /// The command and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_hint = ValueHint::CommandWithArguments)]
+    command: Vec<OsString>,
+}
+
+pub fn run(global: &Global, arguments: Arguments) -> ExitCode {
+    let Arguments { recording, user, on_failure, quiet, authority, command: argv } = arguments;
+    let store = global.store.clone();
+    match launch::run(Run { store, recording, user, on_failure, authority, argv }) {
+        Ok((session, ending)) => {
+            if !quiet {
+                let _ = writeln!(io::stderr(), "agentlog: recorded session {session}");
+            }
+            ending.mirror()
+        }
+        Err(error) => {
+            report(&error);
+            error.downcast_ref().map_or(OWN_FAILURE, |error: &CannotRun| error.status).into()
+        }
+    }
+}

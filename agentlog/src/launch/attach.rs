@@ -1,0 +1,54 @@
+//! Starts a recording of a tree that is already running.
+
+use std::fs;
+use std::os::fd::AsFd;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use rustix::process::{Pid, PidfdFlags, geteuid, pidfd_open};
+
+use super::{Recording, begin, own_path, raise, tree};
+use crate::agents::Plan;
+use crate::event::session::Command;
+use crate::event::text::{from_bytes, from_os};
+use crate::recorder::protocol::Opening;
+use crate::recorder::status::Status;
+
+/// Returns the session's id. The recorder goes on by itself until the tree ends.
+pub fn attach(store: &Path, recording: &Recording, pid: u32) -> Result<String> {
+    ensure!(geteuid().is_root(), "only root can attach; run `sudo agentlog attach {pid}`");
+    let missing = || format!("there is no process {pid}; `ps -e` lists those that are running");
+    let process = i32::try_from(pid).ok().and_then(Pid::from_raw).with_context(missing)?;
+    let pidfd = pidfd_open(process, PidfdFlags::empty()).ok().with_context(missing)?;
+    ensure!(
+        pid != 1,
+        "every process descends from pid 1, and agentlog does not record whole machines; give \
+         the agent's own pid"
+    );
+    ensure!(
+        !tree::descends_from(std::process::id(), process),
+        "the recorder would be part of the tree of process {pid}; attach from another terminal"
+    );
+    let ended = || format!("process {pid} has ended, or belongs to the kernel");
+    let read = |name| fs::read(format!("/proc/{pid}/{name}")).with_context(ended);
+    let (arguments, environment) = (read("cmdline")?, read("environ")?);
+    ensure!(!arguments.is_empty(), ended());
+    let arguments = arguments.strip_suffix(b"\0").unwrap_or(&arguments);
+    let home = environment.split(|&byte| byte == 0).find_map(|entry| entry.strip_prefix(b"HOME="));
+    let user = Status::read(pid).with_context(ended)?.identity;
+    let opening = Opening {
+        command: Command {
+            argv: arguments.split(|&byte| byte == 0).map(|word| from_bytes(word).into()).collect(),
+            cwd: from_os(fs::read_link(format!("/proc/{pid}/cwd")).with_context(ended)?),
+            name: recording.name.clone(),
+            attached: true,
+            ..Command::default()
+        },
+        home: home.map(|home| from_bytes(home).into()),
+        launcher: from_os(own_path()?),
+        passwordless_sudo: raise::sudo_needs_no_password(Some(&user)),
+        plan: Plan::default(),
+    };
+    let store = std::path::absolute(store).context("cannot resolve the store's path")?;
+    begin(&raise::recorder(&store)?, &store, recording, pidfd.as_fd(), opening, Vec::new())
+}

@@ -1,0 +1,113 @@
+//! Starts a recorder as root: directly, through the system socket, or with sudo.
+
+use std::ffi::OsString;
+use std::io;
+use std::os::linux::net::SocketAddrExt;
+use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, bail, ensure};
+use rustix::process::geteuid;
+
+use super::own_path;
+use crate::recorder::DEFAULT_STORE;
+use crate::recorder::channel::Channel;
+use crate::sys::credentials::Identity;
+use crate::sys::process::peer;
+
+/// Where `agentlog-recorder.socket` listens.
+pub const SYSTEM_SOCKET: &str = "/run/agentlog/recorder.sock";
+
+/// Returns a channel to a new recorder for `store`, which must be an absolute path.
+pub fn recorder(store: &Path) -> Result<Channel> {
+    if geteuid().is_root() {
+        let mut command = Command::new(recorder_path()?);
+        command.env_clear().env("AGENTLOG_STORE", store);
+        command.envs(std::env::var_os("AGENTLOG_LOG").map(|level| ("AGENTLOG_LOG", level)));
+        return call_back(command, "run `agentlog doctor`");
+    }
+    if let Some(channel) = through_system_socket(store) {
+        return Ok(channel);
+    }
+    let sudo = sudo_path().with_context(|| format!("sudo is not installed; {WAYS_TO_ROOT}"))?;
+    let mut command = Command::new(sudo);
+    if store != Path::new(DEFAULT_STORE) {
+        // sudo lets only those who may run anything set a variable. So a user whose rule names
+        // just the recorder cannot choose where root writes.
+        let mut setting = OsString::from("AGENTLOG_STORE=");
+        setting.push(store);
+        command.arg(setting);
+    }
+    command.arg(recorder_path()?);
+    let recorder = call_back(command, WAYS_TO_ROOT);
+    // The agent shares this terminal, and with it the credential that sudo has just cached.
+    let revoked = quiet(Command::new(sudo).arg("-k")).status();
+    let recorder = recorder?;
+    revoked.context("cannot revoke sudo's cached credential")?;
+    Ok(recorder)
+}
+
+const WAYS_TO_ROOT: &str = "loading eBPF probes needs root. Run agentlog as root, get sudo rights \
+    for agentlog-recorder, or ask an administrator to enable agentlog-recorder.socket and add \
+    you to the group `agentlog`";
+
+/// The system socket serves only the default store.
+fn through_system_socket(store: &Path) -> Option<Channel> {
+    if store != Path::new(DEFAULT_STORE) {
+        return None;
+    }
+    let stream = UnixStream::connect(SYSTEM_SOCKET).ok()?;
+    (peer(&stream).ok()?.uid == 0).then(|| stream.into())
+}
+
+/// Runs a recorder that connects back and detaches. sudo would close an inherited socket.
+fn call_back(mut command: Command, advice: &str) -> Result<Channel> {
+    let mut random = [0; 16];
+    getrandom::fill(&mut random).map_err(io::Error::other)?;
+    let name = format!("agentlog-{}", hex::encode(random));
+    let listener = UnixListener::bind_addr(&SocketAddr::from_abstract_name(&name)?)?;
+    command.args(["--connect", &name]).stdin(Stdio::null()).stdout(Stdio::null());
+    let status = command.status();
+    let program = Path::new(command.get_program()).display();
+    let status = status.with_context(|| format!("cannot start {program}"))?;
+    ensure!(status.success(), "the recorder did not start ({program}: {status}): {advice}");
+    listener.set_nonblocking(true)?;
+    // Anyone can connect to an abstract socket, but only root is listened to.
+    while let Ok((stream, _)) = listener.accept() {
+        if peer(&stream)?.uid == 0 {
+            return Ok(stream.into());
+        }
+    }
+    bail!("the recorder did not answer as root: {advice}")
+}
+
+/// The recorder is installed beside `agentlog`. PATH, which an agent can change, has no say.
+pub fn recorder_path() -> Result<PathBuf> {
+    let path = own_path()?.with_file_name("agentlog-recorder");
+    ensure!(path.is_file(), "{} is missing; install agentlog again", path.display());
+    Ok(path)
+}
+
+/// Whether an ordinary `user`, or else this process, can become root just by asking.
+pub fn sudo_needs_no_password(user: Option<&Identity>) -> bool {
+    let is_root = user.map_or(geteuid().is_root(), |user| user.uid == 0);
+    let Some(sudo) = sudo_path().filter(|_| !is_root) else { return false };
+    let mut command = Command::new(sudo);
+    if let Some(user) = user {
+        user.apply_to(&mut command);
+    }
+    quiet(command.args(["-n", "true"])).status().is_ok_and(|status| status.success())
+}
+
+/// Never from PATH, where an earlier agent may have left a program that collects passwords.
+fn sudo_path() -> Option<&'static Path> {
+    ["/usr/bin/sudo", "/bin/sudo", "/usr/local/bin/sudo", "/run/wrappers/bin/sudo"]
+        .into_iter()
+        .map(Path::new)
+        .find(|path| path.is_file())
+}
+
+fn quiet(command: &mut Command) -> &mut Command {
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null())
+}

@@ -1,0 +1,186 @@
+//! Stands in for the running agent: passes signals down to it, and its stops and its end up.
+
+use std::fs::File;
+use std::os::fd::AsFd;
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use libc::c_int;
+use rustix::process::{Pid, WaitOptions, getpid, getsid, set_child_subreaper, wait};
+
+use super::held::Held;
+use super::{OWN_FAILURE, OnFailure, say, tree, warn};
+use crate::event::session::Survivor;
+use crate::recorder::channel::{Channel, readable};
+use crate::recorder::protocol::Notice;
+use crate::sys::signal::{self, Delivery, Signals};
+
+/// How the agent's first process ended.
+#[derive(Clone, Copy)]
+pub enum Ending {
+    Exited(u8),
+    Killed(c_int),
+}
+
+impl Ending {
+    /// Ends this process the same way, so that a shell sees what it would have seen.
+    pub fn mirror(self) -> ExitCode {
+        match self {
+            Self::Exited(status) => status.into(),
+            Self::Killed(signal) => {
+                signal::suffer(signal);
+                (128 + signal as u8).into()
+            }
+        }
+    }
+}
+
+/// How long a recorder may take to close before the user is offered a way out.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+struct Supervisor {
+    agent: Pid,
+    ending: Option<Ending>,
+    /// Absent once it has nothing more to say.
+    recorder: Option<Channel>,
+    on_failure: OnFailure,
+    /// Why the recording failed while the agent ran.
+    failure: Option<String>,
+}
+
+/// Releases the agent, and returns when it has ended and the recorder has accounted for it.
+pub fn supervise(agent: Held, recorder: Channel, on_failure: OnFailure) -> Result<Ending> {
+    let signals = Signals::intercept()?;
+    if on_failure == OnFailure::Stop {
+        // Orphans then stay within reach.
+        set_child_subreaper(Some(getpid()))?;
+    }
+    let (agent, recorder) = (agent.release(), Some(recorder));
+    let mut supervisor = Supervisor { agent, ending: None, recorder, on_failure, failure: None };
+    let ending = loop {
+        if let Some(ending) = supervisor.ending {
+            break ending;
+        }
+        supervisor.wait(&signals, None)?;
+        while let Some(delivery) = signals.take() {
+            supervisor.pass_on(delivery);
+        }
+        supervisor.reap();
+    };
+    // A full-screen agent may have drawn over the first telling.
+    if let Some(failure) = &supervisor.failure {
+        warn(&format!("the record of this run is incomplete: {failure}"));
+    }
+    supervisor.wait_for_recorder(&signals)?;
+    Ok(ending)
+}
+
+impl Supervisor {
+    /// Waits for a signal or a notice, and acts on the notice.
+    fn wait(&mut self, signals: &Signals, timeout: Option<Duration>) -> Result<()> {
+        let recorder = self.recorder.as_ref().map(AsFd::as_fd);
+        if let [_, true] = readable([Some(signals.as_fd()), recorder], timeout)? {
+            self.hear_recorder();
+        }
+        Ok(())
+    }
+
+    fn wait_for_recorder(&mut self, signals: &Signals) -> Result<()> {
+        let since = Instant::now();
+        let mut can_leave = false;
+        while self.recorder.is_some() {
+            if !can_leave && since.elapsed() > PATIENCE {
+                say("waiting for the recorder to seal the last events; Ctrl-C leaves it to finish");
+                can_leave = true;
+            }
+            self.wait(signals, Some(PATIENCE))?;
+            while let Some(Delivery { signal, .. }) = signals.take() {
+                if can_leave && matches!(signal, libc::SIGINT | libc::SIGTERM | libc::SIGHUP) {
+                    return Ok(());
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn reap(&mut self) {
+        while let Ok(Some((pid, status))) = wait(WaitOptions::NOHANG | WaitOptions::UNTRACED) {
+            if pid != self.agent {
+                continue;
+            }
+            if let Some(signal) = status.stopping_signal() {
+                // Without a terminal, `SIGSTOP` is not job control: whoever sent it will wake
+                // the agent alone.
+                if signal != libc::SIGSTOP || File::open("/dev/tty").is_ok() {
+                    signal::suffer(signal);
+                }
+            } else {
+                let exited = status.exit_status().map(|status| Ending::Exited(status as u8));
+                self.ending = exited.or(status.terminating_signal().map(Ending::Killed));
+            }
+        }
+    }
+
+    fn pass_on(&self, Delivery { signal, sender }: Delivery) {
+        if self.ending.is_some() {
+            return;
+        }
+        let agent_missed_it = match sender {
+            // A signal from the tree was meant for the whole group, or for the agent's parent.
+            Some(sender) => {
+                sender != std::process::id() && !tree::descends_from(sender, self.agent)
+            }
+            // The terminal signals the whole group, except that only a leader hears it hang up.
+            None => {
+                matches!(signal, libc::SIGHUP | libc::SIGCONT) && getsid(None) == Ok(getpid())
+                    || signal == libc::SIGALRM
+            }
+        };
+        if agent_missed_it {
+            let _ = signal::send(self.agent, signal);
+        }
+    }
+
+    fn hear_recorder(&mut self) {
+        let Some(recorder) = self.recorder.take() else { return };
+        match recorder.receive() {
+            Ok(Some(Notice::Warning(message))) => {
+                warn(&message);
+                self.recorder = Some(recorder);
+            }
+            Ok(Some(Notice::Survivors { count, first })) => say(&survivors(count, &first)),
+            Ok(Some(Notice::Complete)) => {}
+            Ok(Some(Notice::Stopped)) => warn("root stopped the recording; the rest is unrecorded"),
+            Ok(Some(Notice::Failed(reason))) => self.fail(reason),
+            _ => self.fail("the recorder died".into()),
+        }
+    }
+
+    fn fail(&mut self, reason: String) {
+        if self.on_failure == OnFailure::Stop {
+            let refused = tree::kill_descendants();
+            self.ending = Some(Ending::Exited(OWN_FAILURE));
+            say(&format!("RECORDING FAILED: {reason}. The command and its processes were killed."));
+            for pid in refused {
+                warn(&format!("pid {} belongs to another user, and still runs", pid.as_raw_pid()));
+            }
+        } else {
+            say(&format!(
+                "RECORDING FAILED: {reason}. What was sealed is safe, but whatever still runs is \
+                 NOT recorded. `--on-failure stop` would have ended it."
+            ));
+            self.failure = Some(reason);
+        }
+    }
+}
+
+fn survivors(count: usize, first: &[Survivor]) -> String {
+    let mut names: Vec<_> =
+        first.iter().map(|survivor| format!("{} (pid {})", survivor.exe, survivor.pid)).collect();
+    if count > first.len() {
+        names.push(format!("{} more", count - first.len()));
+    }
+    let subject = if count == 1 { "process" } else { "processes" };
+    format!("{count} {subject} outlived the command, still recorded: {}", names.join(", "))
+}

@@ -1,0 +1,89 @@
+//! Decides whether a caller may have what it asks for.
+
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+
+use super::channel::{Channel, Frame, readable};
+use super::protocol::{Request, VERSION};
+use super::status::{Status, pid_of};
+use crate::capture::{Probes, Settings};
+use crate::event::text::from_bytes;
+use crate::sys::credentials::Identity;
+use crate::sys::process::Peer;
+
+/// Probes take kernel memory, so only root may ask for more than this.
+const MAX_RING_SIZE: u32 = 256 << 20;
+const MAX_PROCESSES: u32 = 1 << 20;
+
+/// The process that a caller may have recorded.
+pub struct Subject {
+    pub pid: u32,
+    pub pidfd: OwnedFd,
+    pub identity: Identity,
+    pub started_by: u32,
+    pub settings: Settings,
+    pub attach: bool,
+}
+
+/// Reads a request. Returns its subject, and the opening that only the worker may parse.
+pub fn admit(launcher: &Channel, caller: Peer, store: &Path) -> Result<(Subject, Frame)> {
+    let mut frame = launcher.receive_frame()?.context("the launcher sent no request")?;
+    let request: Request = frame.parse().context("the request is malformed; reinstall agentlog")?;
+    ensure!(
+        request.version == VERSION,
+        "agentlog is version {} and agentlog-recorder is {VERSION}; install them together",
+        request.version
+    );
+    let store = from_bytes(store.as_os_str().as_bytes());
+    ensure!(
+        Path::new(&request.store) == Path::new(&*store),
+        "this recorder writes only to {store}; leave out --store and AGENTLOG_STORE"
+    );
+    ensure!(
+        std::fs::read_link("/proc/self")? == Path::new(&std::process::id().to_string()),
+        "/proc shows another pid namespace; mount this one's own, as `unshare --mount-proc` does"
+    );
+    let pidfd = frame.descriptors.pop().context("the request names no process")?;
+    let pid = pid_of(pidfd.as_fd()).context("the process to record is not running")?;
+    let status = Status::read(pid).context("the process to record has ended")?;
+    let defaults = Settings::default();
+    let settings = Settings {
+        ring_size: request.ring_size.unwrap_or(defaults.ring_size),
+        max_processes: request.max_processes.unwrap_or(defaults.max_processes),
+    };
+    let mut started_by = caller.uid;
+    if caller.uid == 0 {
+        started_by = request.invoker.unwrap_or(0);
+    } else {
+        ensure!(!request.attach, "only root can attach to a running process");
+        ensure!(
+            status.parent == caller.pid && status.uids.iter().all(|&uid| uid == caller.uid),
+            "process {pid} is not the caller's own child, so it cannot be recorded"
+        );
+        ensure!(
+            settings.ring_size <= MAX_RING_SIZE && settings.max_processes <= MAX_PROCESSES,
+            "only root can ask for a --ring-size over {}M or --max-processes over {MAX_PROCESSES}",
+            MAX_RING_SIZE >> 20
+        );
+    }
+    let opening = launcher.receive_frame()?.context("the launcher ended early")?;
+    let (identity, attach) = (status.identity, request.attach);
+    Ok((Subject { pid, pidfd, identity, started_by, settings, attach }, opening))
+}
+
+impl Subject {
+    /// Loads the probes and has them follow this process.
+    pub fn follow(&self) -> Result<Probes> {
+        let mut probes = Probes::load(&self.settings)?;
+        if self.attach { probes.adopt_tree(self.pid) } else { probes.adopt_held(self.pid) }?;
+        // A pid is not reused while its process lives. So if that still holds now, everything
+        // done by number so far was done to the process behind the pidfd.
+        let [has_ended] = readable([Some(self.pidfd.as_fd())], Some(Duration::ZERO))?;
+        ensure!(!has_ended, "process {} ended before the recording began", self.pid);
+        Ok(probes)
+    }
+}

@@ -1,0 +1,160 @@
+//! The root process: starts a session and its worker, then looks after the store for it.
+
+use std::os::fd::AsFd;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use jiff::Timestamp;
+use rustix::process::{Pid, WaitOptions, waitpid};
+use rustix::thread::CapabilitySet;
+
+use super::Clock;
+use super::admission::admit;
+use super::channel::{Channel, readable};
+use super::diagnostics::{self, Log};
+use super::link::{Order, Reason, Report};
+use super::opening::Draft;
+use super::protocol::Notice;
+use super::quota::{self, Quota};
+use super::worker::Worker;
+use crate::agents;
+use crate::event::session::Warning;
+use crate::ledger::{Id, Mark};
+use crate::store::{self, NewSession, Start};
+use crate::sys::credentials::confine;
+use crate::sys::process::{Peer, fork, live_as_child};
+use crate::sys::signal::{self, Signals};
+
+/// How long a caller can hold up root by not reading or not writing.
+const PATIENCE: Duration = Duration::from_secs(30);
+const ROUND: Duration = Duration::from_secs(1);
+
+struct Keeper<'a> {
+    launcher: &'a Channel,
+    store: store::Keeper,
+    session: Id,
+    quota: Option<Quota>,
+    signals: Signals,
+    worker: Pid,
+    orders: Channel,
+    reports: Channel,
+    closed: Option<Mark>,
+}
+
+/// Records one session, and returns the last word for the launcher.
+pub fn keep(launcher: &Channel, caller: Peer, store: &Path, quota: Option<u64>) -> Result<Notice> {
+    launcher.set_patience(PATIENCE)?;
+    let (subject, opening) = admit(launcher, caller, store)?;
+    let store = store::Keeper::open(store)?;
+    let quota = quota.filter(|_| caller.uid != 0);
+    let mut quota = quota.map(|limit| Quota::new(store.path(), caller.uid, limit)).transpose()?;
+    ensure!(!quota.as_ref().is_some_and(Quota::is_exceeded), quota::EXCEEDED);
+    if let Err(error) = agents::install_wiring(store.path()) {
+        tracing::warn!("cannot install the agents' settings: {error}");
+    }
+
+    let session = Id::random();
+    let fingerprint_key = store.session_key(session)?;
+    signal::reset(libc::SIGCHLD);
+    let draft = Draft::start(&subject, &opening, fingerprint_key, launcher)?;
+    let (clock, started) = (Clock::start(), Timestamp::now());
+    let probes = subject.follow()?;
+    // From here on there is a ledger, which a signal must not leave unclosed.
+    let signals = Signals::intercept()?;
+    let NewSession { folder, writer, unshared, .. } = store.begin(Start {
+        session,
+        started,
+        uid: subject.identity.uid,
+        attached: probes.attached(),
+        missing: probes.missing(),
+        intro: &draft.finish()?,
+    })?;
+    let log = Log::adopt(store.create_file(session, diagnostics::FILE_NAME)?, &folder)?;
+    quota.iter_mut().for_each(|quota| quota.include(&folder));
+
+    let worker = Worker {
+        session,
+        store: store.path().to_owned(),
+        subject,
+        opening,
+        probes,
+        writer,
+        clock,
+        fingerprint_key,
+        warnings: Vec::from_iter(
+            unshared.map(|message| Warning { code: "unshared".into(), message }),
+        ),
+    };
+    let (worker, orders, reports) = fork_worker(worker, launcher)?;
+    confine(CapabilitySet::empty()).context("cannot give up capabilities")?;
+    let keeper =
+        Keeper { launcher, store, session, quota, signals, worker, orders, reports, closed: None };
+    let outcome = keeper.attend()?;
+    log.remove_if_empty();
+    Ok(outcome)
+}
+
+/// The keeper's copy of everything in `worker` is dropped: the probes, the ledger and its key.
+fn fork_worker(worker: Worker, launcher: &Channel) -> Result<(Pid, Channel, Channel)> {
+    let (orders, workers_orders) = Channel::pair()?;
+    let (reports, workers_reports) = Channel::pair()?;
+    let Some(pid) = fork().context("cannot start the worker")? else {
+        // Each of the three learns of another's death from a socket that closes.
+        drop((orders, reports));
+        live_as_child(&[launcher.as_fd()], || {
+            worker.run(&workers_orders, workers_reports);
+            0
+        })
+    };
+    Ok((pid, orders, reports))
+}
+
+impl Keeper<'_> {
+    fn attend(mut self) -> Result<Notice> {
+        let mut last_round = Instant::now();
+        let outcome = loop {
+            let sources = [Some(self.signals.as_fd()), Some(self.reports.as_fd())];
+            let [_, has_report] = readable(sources, Some(ROUND))?;
+            while let Some(delivery) = self.signals.take() {
+                if matches!(delivery.signal, libc::SIGTERM | libc::SIGINT) {
+                    self.order(&Order::Stop(Reason::Asked));
+                }
+            }
+            if has_report {
+                match self.reports.receive() {
+                    Ok(Some(Report::Notice(notice))) => drop(self.launcher.send(&notice)),
+                    Ok(Some(Report::Durable(mark))) => self.note_durable(mark),
+                    Ok(Some(Report::Outcome(outcome))) => break outcome,
+                    Ok(None) | Err(_) => break Notice::Failed("the recorder died".into()),
+                }
+            }
+            if last_round.elapsed() >= ROUND {
+                last_round = Instant::now();
+                if self.quota.take_if(|quota| quota.is_exceeded()).is_some() {
+                    self.order(&Order::Stop(Reason::Quota));
+                }
+            }
+        };
+        drop((self.orders, self.reports));
+        // The worker holds the ledger's lock until it has gone.
+        waitpid(Some(self.worker), WaitOptions::empty())?;
+        let finished = self.store.finish(self.session, self.closed);
+        if let Err(error) = finished {
+            let _ = self.launcher.send(&Notice::Warning(format!("{error:#}")));
+        }
+        Ok(outcome)
+    }
+
+    fn note_durable(&mut self, mark: Mark) {
+        // The host key vouches for this session alone, whatever the worker may say.
+        if mark.session == self.session && mark.closed {
+            self.closed = Some(mark);
+        }
+    }
+
+    /// A worker that has gone is noticed where its reports are read.
+    fn order(&self, order: &Order) {
+        let _ = self.orders.send(order);
+    }
+}

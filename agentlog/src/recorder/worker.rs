@@ -1,0 +1,109 @@
+//! The unprivileged process: gives up root, and sets up everything that a recording needs.
+
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::{future, thread};
+
+use anyhow::{Context as _, Result};
+use rustix::process::setpriority_process;
+use rustix::thread::gettid;
+
+use super::admission::Subject;
+use super::channel::{Channel, Frame};
+use super::drain::Drain;
+use super::link::{Report, Reporter};
+use super::protocol::{Notice, Opening};
+use super::{Clock, Context, Lines, Observer, opening};
+use crate::agents;
+use crate::capture::Probes;
+use crate::event::session::Warning;
+use crate::event::text::to_bytes;
+use crate::ledger::{Id, Writer};
+use crate::scrub::Scrubber;
+use crate::sys::credentials::Identity;
+
+/// Debian and systemd both leave this uid unassigned.
+const STRANGER: u32 = 65_529;
+/// Sealing an event takes longer than making one, so a fair share of a busy machine is too little.
+const DRAIN_NICENESS: i32 = -15;
+
+/// What the worker inherits from the keeper.
+pub struct Worker {
+    pub session: Id,
+    pub store: PathBuf,
+    pub subject: Subject,
+    pub opening: Frame,
+    pub probes: Probes,
+    pub writer: Writer,
+    pub clock: Clock,
+    pub fingerprint_key: [u8; 32],
+    pub warnings: Vec<Warning>,
+}
+
+impl Worker {
+    /// Records until the tree ends, the keeper says stop, or the keeper is gone.
+    pub fn run(self, orders: &Channel, reports: Channel) {
+        let keeper = Reporter::new(reports);
+        let outcome = self.record(orders, &keeper);
+        let outcome = outcome.unwrap_or_else(|error| Notice::Failed(format!("{error:#}")));
+        keeper.report(&Report::Outcome(outcome));
+    }
+
+    fn record(self, orders: &Channel, keeper: &Reporter) -> Result<Notice> {
+        let Self { session, store, subject, opening: frame, probes, writer, clock, .. } = self;
+        if let Err(error) = setpriority_process(None, DRAIN_NICENESS) {
+            tracing::info!("cannot raise the recorder's priority: {error}");
+        }
+        give_up_root(&subject.identity)?;
+
+        let opening: Opening = frame.parse()?;
+        let context = Context {
+            scrubber: Arc::new(Scrubber::new(self.fingerprint_key)),
+            runtime: start_runtime()?,
+            clock,
+            agent_pid: subject.pid,
+            user: opening::user(&subject, opening.home.clone()),
+            cwd: OsString::from_vec(to_bytes(&opening.command.cwd)).into(),
+        };
+        let mut lines = Lines::new(writer, clock, keeper.clone())?;
+        opening::seal_recorder(&opening, subject.settings.ring_size, &store, &context, &mut lines);
+        for Warning { code, message } in self.warnings {
+            lines.warn(code, message);
+        }
+        let intake = agents::start(opening.plan, frame.descriptors, &context, &mut lines)?;
+        let observers: Vec<Box<dyn Observer>> = vec![Box::new(intake)];
+        let capture = probes.into_capture(clock.origin);
+
+        lines.flush();
+        if !lines.has_failed() {
+            lines.tell(Notice::Recording { session: session.to_string() });
+        }
+        Drain::new(capture, lines, observers, &context).run(orders, &subject.pidfd)
+    }
+}
+
+/// Leaves this process with the agent's file permissions, and beyond the agent's signals.
+pub fn give_up_root(agent: &Identity) -> Result<()> {
+    let stranger = if agent.uid == STRANGER { STRANGER - 1 } else { STRANGER };
+    agent.borrow_file_access(stranger).with_context(|| {
+        format!("cannot give up root for uid {stranger}; a container must map that uid")
+    })
+}
+
+/// Starts the thread that serves the agents' sockets.
+fn start_runtime() -> Result<tokio::runtime::Handle> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let handle = runtime.handle().clone();
+    thread::Builder::new().name("intake".into()).spawn(move || {
+        yield_to_the_drain();
+        runtime.block_on(future::pending::<()>());
+    })?;
+    Ok(handle)
+}
+
+/// Gives the calling thread an ordinary priority, so that the agent cannot spend the drain's.
+pub fn yield_to_the_drain() {
+    let _ = setpriority_process(Some(gettid()), 0);
+}
