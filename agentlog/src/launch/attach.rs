@@ -47,6 +47,7 @@ pub fn attach(store: &Path, recording: &Recording, pid: u32) -> Result<String> {
         home: home.map(|home| from_bytes(home).into()),
         launcher: from_os(own_path()?),
         passwordless_sudo: raise::sudo_needs_no_password(Some(&user)),
+        transcript: false,
         plan: Plan::default(),
     };
     let store = std::path::absolute(store).context("cannot resolve the store's path")?;

@@ -4,11 +4,12 @@
 //! settings that it reads, are exactly what the agent will have.
 
 use std::ffi::OsString;
+use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use rustix::process::{Pid, PidfdFlags, pidfd_open};
+use rustix::process::{Pid, PidfdFlags, getpid, pidfd_open};
 use serde::{Deserialize, Serialize};
 
 use super::program::{self, CannotRun};
@@ -21,6 +22,7 @@ use crate::sys::{process, signal};
 
 /// Dropping this, or the launcher's death, ends the process without running the command.
 pub struct Held {
+    /// The launcher's child: this process, or the monitor of its terminal.
     pid: Pid,
     pidfd: OwnedFd,
     gate: Channel,
@@ -44,12 +46,16 @@ impl Held {
         user: &RunAs,
         authority: Loaded,
         store: &Path,
+        plug_in: impl FnOnce(&[BorrowedFd]) -> io::Result<()>,
     ) -> Result<(Self, Prepared)> {
         let (gate, inside) = Channel::pair()?;
         let Some(pid) = process::fork().context("cannot start a process")? else {
             process::live_as_child(&[gate.as_fd()], || {
                 let mut argv = argv.to_vec();
-                let prepared = prepare(&mut argv, user, authority, store);
+                let prepared = plug_in(&[inside.as_fd()])
+                    .context("cannot give the command its terminal")
+                    .map_err(CannotRun::from)
+                    .and_then(|()| prepare(&mut argv, user, authority, store));
                 wait_and_execute(&inside, prepared, &argv)
             })
         };
@@ -59,8 +65,7 @@ impl Held {
         let frame = gate.receive_frame()?.context("the command's process died before it began")?;
         let mut prepared = frame.parse::<Result<Prepared, CannotRun>>()??;
         prepared.fds = frame.descriptors;
-        let pidfd = pidfd_open(pid, PidfdFlags::empty())
-            .context("this kernel has no pidfd_open; agentlog needs Linux 6.1 or later")?;
+        let pidfd = prepared.fds.pop().context("too many files are open")?;
         Ok((Self { pid, pidfd, gate }, prepared))
     }
 
@@ -87,7 +92,9 @@ fn prepare(
     user.assume()?;
     let program = program::find(&argv[0])?;
     let mut added = Vec::new();
-    let (plan, fds) = authority.prepare(argv, &mut added, store)?;
+    let (plan, mut fds) = authority.prepare(argv, &mut added, store)?;
+    let pidfd = pidfd_open(getpid(), PidfdFlags::empty());
+    fds.push(pidfd.context("this kernel has no pidfd_open; agentlog needs Linux 6.1 or later")?);
     for (name, value) in &added {
         process::set_variable(name, Some(value)).context("cannot set the agent's environment")?;
     }

@@ -8,12 +8,14 @@ mod held;
 mod program;
 pub mod raise;
 mod supervise;
+mod transcript;
 mod tree;
 mod user;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
@@ -60,6 +62,7 @@ pub struct Run {
     pub recording: Recording,
     pub user: Option<String>,
     pub on_failure: OnFailure,
+    pub transcript: bool,
     pub authority: agents::Options,
     pub argv: Vec<OsString>,
 }
@@ -71,7 +74,15 @@ pub fn run(run: Run) -> Result<(String, Ending)> {
         .context("the current directory is gone; change to one that exists")?;
     let user = RunAs::choose(run.user.as_deref())?;
     let authority = run.authority.load()?;
-    let (agent, prepared) = Held::fork(&run.argv, &user, authority, &store)?;
+    let owner = user.identity.as_ref().map(|identity| identity.uid);
+    let tapped = run.transcript.then(|| transcript::open(owner)).transpose();
+    let (mut tap, plug) = tapped.context("cannot set up the transcript")?.unzip();
+    let (agent, mut prepared) = Held::fork(&run.argv, &user, authority, &store, |agents_own| {
+        drop(tap.take());
+        plug.map_or(Ok(()), |plug| plug.connect(agents_own))
+    })?;
+    let (feed, recorders_feed) = run.transcript.then(UnixStream::pair).transpose()?.unzip();
+    prepared.fds.extend(recorders_feed.map(OwnedFd::from));
 
     let recorder = raise::recorder(&store)?;
     let opening = Opening {
@@ -84,10 +95,14 @@ pub fn run(run: Run) -> Result<(String, Ending)> {
         home: prepared.home,
         launcher: from_os(own_path()?),
         passwordless_sudo: raise::sudo_needs_no_password(user.identity.as_ref()),
+        transcript: run.transcript,
         plan: prepared.plan,
     };
     let session = begin(&recorder, &store, &run.recording, agent.as_fd(), opening, prepared.fds)?;
-    Ok((session, supervise::supervise(agent, recorder, run.on_failure)?))
+    Ok((
+        session,
+        supervise::supervise(agent, recorder, tap.zip(feed.map(Channel::from)), run.on_failure)?,
+    ))
 }
 
 /// Asks for a recording of `process`, and returns the session's id once it has begun.

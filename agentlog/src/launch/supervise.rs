@@ -2,14 +2,16 @@
 
 use std::fs::File;
 use std::os::fd::AsFd;
-use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use libc::c_int;
-use rustix::process::{Pid, WaitOptions, getpid, getsid, set_child_subreaper, wait};
+use rustix::process::{
+    Pid, WaitOptions, WaitStatus, getpgrp, getpid, getsid, set_child_subreaper, wait,
+};
 
 use super::held::Held;
+use super::transcript::{Relay, Tap};
 use super::{OWN_FAILURE, OnFailure, say, tree, warn};
 use crate::event::session::Survivor;
 use crate::recorder::channel::{Channel, readable};
@@ -24,13 +26,19 @@ pub enum Ending {
 }
 
 impl Ending {
-    /// Ends this process the same way, so that a shell sees what it would have seen.
-    pub fn mirror(self) -> ExitCode {
+    /// `None` if the process has only stopped.
+    pub(super) fn of(status: WaitStatus) -> Option<Self> {
+        let exited = status.exit_status().map(|status| Self::Exited(status as u8));
+        exited.or(status.terminating_signal().map(Self::Killed))
+    }
+
+    /// Dies of the same signal or returns the same status, so that a shell sees no difference.
+    pub fn mirror(self) -> u8 {
         match self {
-            Self::Exited(status) => status.into(),
+            Self::Exited(status) => status,
             Self::Killed(signal) => {
                 signal::suffer(signal);
-                (128 + signal as u8).into()
+                128 + signal as u8
             }
         }
     }
@@ -45,19 +53,27 @@ struct Supervisor {
     /// Absent once it has nothing more to say.
     recorder: Option<Channel>,
     on_failure: OnFailure,
+    relay: Option<Relay>,
     /// Why the recording failed while the agent ran.
     failure: Option<String>,
 }
 
 /// Releases the agent, and returns when it has ended and the recorder has accounted for it.
-pub fn supervise(agent: Held, recorder: Channel, on_failure: OnFailure) -> Result<Ending> {
-    let signals = Signals::intercept()?;
+pub fn supervise(
+    agent: Held,
+    recorder: Channel,
+    tap: Option<(Tap, Channel)>,
+    on_failure: OnFailure,
+) -> Result<Ending> {
+    let mut signals = Signals::intercept()?;
     if on_failure == OnFailure::Stop {
         // Orphans then stay within reach.
         set_child_subreaper(Some(getpid()))?;
     }
+    let relay = tap.map(|(tap, feed)| tap.start(feed)).transpose()?;
     let (agent, recorder) = (agent.release(), Some(recorder));
-    let mut supervisor = Supervisor { agent, ending: None, recorder, on_failure, failure: None };
+    let mut supervisor =
+        Supervisor { agent, ending: None, recorder, on_failure, relay, failure: None };
     let ending = loop {
         if let Some(ending) = supervisor.ending {
             break ending;
@@ -68,6 +84,12 @@ pub fn supervise(agent: Held, recorder: Channel, on_failure: OnFailure) -> Resul
         }
         supervisor.reap();
     };
+    if let Some(relay) = supervisor.relay.take() {
+        // Whatever reads the last output may take for ever, so Ctrl-C has to work.
+        signals.give_back()?;
+        drop(relay);
+        signals = Signals::intercept()?;
+    }
     // A full-screen agent may have drawn over the first telling.
     if let Some(failure) = &supervisor.failure {
         warn(&format!("the record of this run is incomplete: {failure}"));
@@ -109,16 +131,28 @@ impl Supervisor {
             if pid != self.agent {
                 continue;
             }
-            if let Some(signal) = status.stopping_signal() {
-                // Without a terminal, `SIGSTOP` is not job control: whoever sent it will wake
-                // the agent alone.
-                if signal != libc::SIGSTOP || File::open("/dev/tty").is_ok() {
-                    signal::suffer(signal);
-                }
-            } else {
-                let exited = status.exit_status().map(|status| Ending::Exited(status as u8));
-                self.ending = exited.or(status.terminating_signal().map(Ending::Killed));
+            self.ending = Ending::of(status);
+            // Without a terminal, `SIGSTOP` is not job control: whoever sent it will wake the
+            // agent alone.
+            match status.stopping_signal() {
+                Some(libc::SIGSTOP) if File::open("/dev/tty").is_err() => {}
+                Some(signal) => self.stop(signal),
+                None => {}
             }
+        }
+    }
+
+    fn stop(&self, signal: c_int) {
+        match &self.relay {
+            // The user's terminal stopped nobody, so the rest of the job has yet to hear.
+            Some(relay) if relay.has_terminal() => {
+                relay.suspended(|| {
+                    let _ = signal::send_to_group(getpgrp(), libc::SIGTSTP);
+                    signal::suffer(libc::SIGTSTP);
+                });
+                let _ = signal::send(self.agent, libc::SIGCONT);
+            }
+            _ => signal::suffer(signal),
         }
     }
 
@@ -126,11 +160,16 @@ impl Supervisor {
         if self.ending.is_some() {
             return;
         }
+        if let (libc::SIGWINCH, Some(relay)) = (signal, &self.relay) {
+            relay.resize();
+        }
+        let has_own_terminal = self.relay.as_ref().is_some_and(Relay::has_terminal);
         let agent_missed_it = match sender {
             // A signal from the tree was meant for the whole group, or for the agent's parent.
             Some(sender) => {
                 sender != std::process::id() && !tree::descends_from(sender, self.agent)
             }
+            None if has_own_terminal => !matches!(signal, libc::SIGCHLD | libc::SIGWINCH),
             // The terminal signals the whole group, except that only a leader hears it hang up.
             None => {
                 matches!(signal, libc::SIGHUP | libc::SIGCONT) && getsid(None) == Ok(getpid())

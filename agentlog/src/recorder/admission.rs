@@ -60,8 +60,12 @@ pub fn admit(launcher: &Channel, caller: Peer, store: &Path) -> Result<(Subject,
         started_by = request.invoker.unwrap_or(0);
     } else {
         ensure!(!request.attach, "only root can attach to a running process");
+        // With a transcript, the monitor of the agent's terminal stands between the two.
+        let grandparent = Status::read(status.parent).map(|parent| parent.parent);
+        let is_own_child = caller.pid != 0
+            && (status.parent == caller.pid || grandparent.ok() == Some(caller.pid));
         ensure!(
-            status.parent == caller.pid && status.uids.iter().all(|&uid| uid == caller.uid),
+            is_own_child && status.uids.iter().all(|&uid| uid == caller.uid),
             "process {pid} is not the caller's own child, so it cannot be recorded"
         );
         ensure!(

@@ -2,6 +2,7 @@
 
 use std::io::{self, IoSlice, IoSliceMut, Read, Write};
 use std::mem::MaybeUninit;
+use std::net::Shutdown;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::time::Duration;
@@ -45,12 +46,20 @@ impl Channel {
         self.0.set_write_timeout(Some(patience))
     }
 
+    /// What has been sent can still be received, and then comes the end.
+    pub fn stop_receiving(&self) {
+        let _ = self.0.shutdown(Shutdown::Read);
+    }
+
     pub fn send(&self, message: &impl Serialize) -> io::Result<()> {
         self.send_with(message, &[])
     }
 
     pub fn send_with(&self, message: &impl Serialize, fds: &[BorrowedFd]) -> io::Result<()> {
-        let bytes = serde_json::to_vec(message)?;
+        self.send_bytes(&serde_json::to_vec(message)?, fds)
+    }
+
+    pub fn send_bytes(&self, bytes: &[u8], fds: &[BorrowedFd]) -> io::Result<()> {
         let length = checked(bytes.len())? as u32;
         let mut space = [MaybeUninit::uninit(); CONTROL_BYTES];
         let mut control = SendAncillaryBuffer::new(&mut space);
@@ -60,7 +69,7 @@ impl Channel {
         let length = length.to_le_bytes();
         let header = [IoSlice::new(&length)];
         retry_on_intr(|| sendmsg(&self.0, &header, &mut control, SendFlags::NOSIGNAL))?;
-        (&self.0).write_all(&bytes)
+        (&self.0).write_all(bytes)
     }
 
     /// The next message, or `None` once the other end has gone.

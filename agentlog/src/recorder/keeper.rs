@@ -1,7 +1,7 @@
 //! The root process: starts a session and its worker, then looks after the store for it.
 
 use std::os::fd::AsFd;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
@@ -13,7 +13,8 @@ use super::Clock;
 use super::admission::admit;
 use super::channel::{Channel, readable};
 use super::diagnostics::{self, Log};
-use super::link::{Order, Reason, Report};
+use super::files;
+use super::link::{Link, Order, Reason, Report};
 use super::opening::Draft;
 use super::protocol::Notice;
 use super::quota::{self, Quota};
@@ -34,11 +35,11 @@ struct Keeper<'a> {
     launcher: &'a Channel,
     store: store::Keeper,
     session: Id,
+    folder: PathBuf,
     quota: Option<Quota>,
     signals: Signals,
     worker: Pid,
-    orders: Channel,
-    reports: Channel,
+    link: Link,
     closed: Option<Mark>,
 }
 
@@ -86,43 +87,46 @@ pub fn keep(launcher: &Channel, caller: Peer, store: &Path, quota: Option<u64>) 
             unshared.map(|message| Warning { code: "unshared".into(), message }),
         ),
     };
-    let (worker, orders, reports) = fork_worker(worker, launcher)?;
+    let (worker, link) = fork_worker(worker, launcher)?;
     confine(CapabilitySet::empty()).context("cannot give up capabilities")?;
     let keeper =
-        Keeper { launcher, store, session, quota, signals, worker, orders, reports, closed: None };
+        Keeper { launcher, store, session, quota, signals, worker, link, folder, closed: None };
     let outcome = keeper.attend()?;
     log.remove_if_empty();
     Ok(outcome)
 }
 
 /// The keeper's copy of everything in `worker` is dropped: the probes, the ledger and its key.
-fn fork_worker(worker: Worker, launcher: &Channel) -> Result<(Pid, Channel, Channel)> {
-    let (orders, workers_orders) = Channel::pair()?;
-    let (reports, workers_reports) = Channel::pair()?;
+fn fork_worker(worker: Worker, launcher: &Channel) -> Result<(Pid, Link)> {
+    let (link, workers_link) = Link::pair()?;
     let Some(pid) = fork().context("cannot start the worker")? else {
         // Each of the three learns of another's death from a socket that closes.
-        drop((orders, reports));
+        drop(link);
         live_as_child(&[launcher.as_fd()], || {
-            worker.run(&workers_orders, workers_reports);
+            worker.run(workers_link);
             0
         })
     };
-    Ok((pid, orders, reports))
+    Ok((pid, link))
 }
 
 impl Keeper<'_> {
     fn attend(mut self) -> Result<Notice> {
         let mut last_round = Instant::now();
         let outcome = loop {
-            let sources = [Some(self.signals.as_fd()), Some(self.reports.as_fd())];
-            let [_, has_report] = readable(sources, Some(ROUND))?;
+            let sources =
+                [self.signals.as_fd(), self.link.reports.as_fd(), self.link.files.as_fd()];
+            let [_, has_report, wants_file] = readable(sources.map(Some), Some(ROUND))?;
+            if wants_file {
+                files::serve(&self.link.files, &self.folder);
+            }
             while let Some(delivery) = self.signals.take() {
                 if matches!(delivery.signal, libc::SIGTERM | libc::SIGINT) {
                     self.order(&Order::Stop(Reason::Asked));
                 }
             }
             if has_report {
-                match self.reports.receive() {
+                match self.link.reports.receive() {
                     Ok(Some(Report::Notice(notice))) => drop(self.launcher.send(&notice)),
                     Ok(Some(Report::Durable(mark))) => self.note_durable(mark),
                     Ok(Some(Report::Outcome(outcome))) => break outcome,
@@ -136,7 +140,7 @@ impl Keeper<'_> {
                 }
             }
         };
-        drop((self.orders, self.reports));
+        drop(self.link);
         // The worker holds the ledger's lock until it has gone.
         waitpid(Some(self.worker), WaitOptions::empty())?;
         let finished = self.store.finish(self.session, self.closed);
@@ -155,6 +159,6 @@ impl Keeper<'_> {
 
     /// A worker that has gone is noticed where its reports are read.
     fn order(&self, order: &Order) {
-        let _ = self.orders.send(order);
+        let _ = self.link.orders.send(order);
     }
 }

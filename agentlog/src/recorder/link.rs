@@ -1,5 +1,6 @@
 //! What the keeper and the worker say to each other.
 
+use std::io;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize};
@@ -8,6 +9,23 @@ use super::channel::Channel;
 use super::protocol::Notice;
 use crate::event::session::Warning;
 use crate::ledger::Mark;
+
+/// One side's ends of the channels between the two.
+pub struct Link {
+    pub orders: Channel,
+    pub reports: Channel,
+    pub files: Channel,
+}
+
+impl Link {
+    pub fn pair() -> io::Result<(Self, Self)> {
+        let (orders, reports, files) = (Channel::pair()?, Channel::pair()?, Channel::pair()?);
+        Ok((
+            Self { orders: orders.0, reports: reports.0, files: files.0 },
+            Self { orders: orders.1, reports: reports.1, files: files.1 },
+        ))
+    }
+}
 
 /// From the keeper.
 #[derive(Serialize, Deserialize)]

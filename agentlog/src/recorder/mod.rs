@@ -14,6 +14,7 @@ pub mod channel;
 mod diagnostics;
 mod drain;
 mod exposure;
+pub mod files;
 mod keeper;
 mod lines;
 mod link;
@@ -22,6 +23,7 @@ mod opening;
 pub mod protocol;
 mod quota;
 pub mod status;
+pub mod transcript;
 mod worker;
 
 use std::fs::File;

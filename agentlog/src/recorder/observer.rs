@@ -6,6 +6,7 @@ use std::sync::Arc;
 use rustix::time::{ClockId, clock_gettime};
 
 use super::Lines;
+use super::files::Files;
 use crate::event::Time;
 use crate::event::kernel::Event;
 use crate::event::session::User;
@@ -29,6 +30,7 @@ pub struct Context {
     /// Runs on a thread of its own, with timers and sockets.
     pub runtime: tokio::runtime::Handle,
     pub clock: Clock,
+    pub files: Files,
     pub agent_pid: u32,
     pub user: User,
     pub cwd: PathBuf,

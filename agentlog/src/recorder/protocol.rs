@@ -25,7 +25,7 @@ pub struct Request {
     pub invoker: Option<u32>,
 }
 
-/// What only the worker reads. The agents' listeners come with it.
+/// What only the worker reads. With it come the agents' listeners, and last the [`Feed`].
 #[derive(Serialize, Deserialize)]
 pub struct Opening {
     pub command: Command,
@@ -33,6 +33,7 @@ pub struct Opening {
     /// The path of `agentlog`.
     pub launcher: String,
     pub passwordless_sudo: bool,
+    pub transcript: bool,
     pub plan: Plan,
 }
 
@@ -53,4 +54,34 @@ pub enum Notice {
     /// Root ended the recording.
     Stopped,
     Failed(String),
+}
+
+/// The agent's output, sent for a transcript over a channel of its own.
+pub enum Feed<'a> {
+    Output { is_stderr: bool, bytes: &'a [u8] },
+    Size { columns: u16, rows: u16 },
+}
+
+impl<'a> Feed<'a> {
+    pub fn encode(&self) -> Vec<u8> {
+        match *self {
+            Self::Output { is_stderr, bytes } => [&[u8::from(is_stderr)], bytes].concat(),
+            Self::Size { columns, rows } => {
+                [&[2][..], &columns.to_le_bytes(), &rows.to_le_bytes()].concat()
+            }
+        }
+    }
+
+    pub fn decode(message: &'a [u8]) -> Option<Self> {
+        match *message {
+            [stream @ (0 | 1), ref bytes @ ..] => {
+                Some(Self::Output { is_stderr: stream == 1, bytes })
+            }
+            [2, a, b, c, d] => Some(Self::Size {
+                columns: u16::from_le_bytes([a, b]),
+                rows: u16::from_le_bytes([c, d]),
+            }),
+            _ => None,
+        }
+    }
 }

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
+use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::{future, thread};
@@ -13,8 +14,10 @@ use rustix::thread::gettid;
 use super::admission::Subject;
 use super::channel::{Channel, Frame};
 use super::drain::Drain;
-use super::link::{Report, Reporter};
+use super::files::Files;
+use super::link::{Link, Report, Reporter};
 use super::protocol::{Notice, Opening};
+use super::transcript::Transcriber;
 use super::{Clock, Context, Lines, Observer, opening};
 use crate::agents;
 use crate::capture::Probes;
@@ -44,14 +47,14 @@ pub struct Worker {
 
 impl Worker {
     /// Records until the tree ends, the keeper says stop, or the keeper is gone.
-    pub fn run(self, orders: &Channel, reports: Channel) {
+    pub fn run(self, Link { orders, reports, files }: Link) {
         let keeper = Reporter::new(reports);
-        let outcome = self.record(orders, &keeper);
+        let outcome = self.record(&orders, &keeper, Files::new(files));
         let outcome = outcome.unwrap_or_else(|error| Notice::Failed(format!("{error:#}")));
         keeper.report(&Report::Outcome(outcome));
     }
 
-    fn record(self, orders: &Channel, keeper: &Reporter) -> Result<Notice> {
+    fn record(self, orders: &Channel, keeper: &Reporter, files: Files) -> Result<Notice> {
         let Self { session, store, subject, opening: frame, probes, writer, clock, .. } = self;
         if let Err(error) = setpriority_process(None, DRAIN_NICENESS) {
             tracing::info!("cannot raise the recorder's priority: {error}");
@@ -63,6 +66,7 @@ impl Worker {
             scrubber: Arc::new(Scrubber::new(self.fingerprint_key)),
             runtime: start_runtime()?,
             clock,
+            files,
             agent_pid: subject.pid,
             user: opening::user(&subject, opening.home.clone()),
             cwd: OsString::from_vec(to_bytes(&opening.command.cwd)).into(),
@@ -72,8 +76,14 @@ impl Worker {
         for Warning { code, message } in self.warnings {
             lines.warn(code, message);
         }
-        let intake = agents::start(opening.plan, frame.descriptors, &context, &mut lines)?;
-        let observers: Vec<Box<dyn Observer>> = vec![Box::new(intake)];
+        let mut listeners = frame.descriptors;
+        let feed = opening.transcript.then(|| listeners.pop()).flatten();
+        let intake = agents::start(opening.plan, listeners, &context, &mut lines)?;
+        let mut observers: Vec<Box<dyn Observer>> = vec![Box::new(intake)];
+        if let Some(feed) = feed {
+            let transcriber = Transcriber::start(UnixStream::from(feed).into(), &context);
+            observers.push(Box::new(transcriber.context("cannot start the transcript")?));
+        }
         let capture = probes.into_capture(clock.origin);
 
         lines.flush();

@@ -20,25 +20,37 @@ pub struct Delivery {
 }
 
 /// A descriptor from which to read the signals that would otherwise have acted on this process.
-pub struct Signals(File);
+pub struct Signals {
+    source: File,
+    earlier_mask: libc::sigset_t,
+}
 
 impl Signals {
     /// Takes over every signal that can be caught.
     pub fn intercept() -> io::Result<Self> {
-        let mut all = MaybeUninit::uninit();
-        // SAFETY: `sigfillset` initialises the set, and `signalfd` returns a new descriptor.
+        let (mut all, mut earlier) = (MaybeUninit::uninit(), MaybeUninit::zeroed());
+        // SAFETY: both sets are initialised before use, and `signalfd` returns a new descriptor.
         unsafe {
             libc::sigfillset(all.as_mut_ptr());
-            check(libc::sigprocmask(libc::SIG_BLOCK, all.as_ptr(), std::ptr::null_mut()))?;
-            let flags = libc::SFD_CLOEXEC | libc::SFD_NONBLOCK;
-            Ok(Self(File::from_raw_fd(check(libc::signalfd(-1, all.as_ptr(), flags))?)))
+            check(libc::sigprocmask(libc::SIG_BLOCK, all.as_ptr(), earlier.as_mut_ptr()))?;
+            let source =
+                check(libc::signalfd(-1, all.as_ptr(), libc::SFD_CLOEXEC | libc::SFD_NONBLOCK))?;
+            Ok(Self { source: File::from_raw_fd(source), earlier_mask: earlier.assume_init() })
         }
+    }
+
+    /// Lets signals act on this process again, but for those that have already come.
+    pub fn give_back(self) -> io::Result<()> {
+        while self.take().is_some() {}
+        let mask = &self.earlier_mask;
+        // SAFETY: `mask` is an initialised set.
+        check(unsafe { libc::sigprocmask(libc::SIG_SETMASK, mask, std::ptr::null_mut()) }).map(drop)
     }
 
     /// The next signal, if one is waiting.
     pub fn take(&self) -> Option<Delivery> {
         let mut bytes = [0; size_of::<libc::signalfd_siginfo>()];
-        (&self.0).read_exact(&mut bytes).ok()?;
+        (&self.source).read_exact(&mut bytes).ok()?;
         // SAFETY: the structure holds only integers, so any bytes of its size are valid.
         let info: libc::signalfd_siginfo = unsafe { std::mem::transmute(bytes) };
         let sender = (info.ssi_code <= libc::SI_USER).then_some(info.ssi_pid);
@@ -48,7 +60,7 @@ impl Signals {
 
 impl AsFd for Signals {
     fn as_fd(&self) -> BorrowedFd<'_> {
-        self.0.as_fd()
+        self.source.as_fd()
     }
 }
 
@@ -56,6 +68,11 @@ impl AsFd for Signals {
 pub fn send(pid: Pid, signal: c_int) -> io::Result<()> {
     // SAFETY: `kill` takes plain numbers.
     check(unsafe { libc::kill(pid.as_raw_pid(), signal) }).map(drop)
+}
+
+pub fn send_to_group(leader: Pid, signal: c_int) -> io::Result<()> {
+    // SAFETY: `killpg` takes plain numbers.
+    check(unsafe { libc::killpg(leader.as_raw_pid(), signal) }).map(drop)
 }
 
 /// Takes the default action of `signal`, with no core dump. Returns once a stop is over.

@@ -23,6 +23,9 @@ pub struct Arguments {
     /// What to do with the command if recording fails
     #[arg(long, value_name = "ACTION", default_value = "continue")]
     on_failure: OnFailure,
+    /// Also keep what the command prints, with secrets scrubbed; keystrokes are never kept
+    #[arg(long)]
+    transcript: bool,
     /// Leave out the closing summary; warnings are still printed
     #[arg(long, short)]
     quiet: bool,
@@ -34,14 +37,15 @@ pub struct Arguments {
 }
 
 pub fn run(global: &Global, arguments: Arguments) -> ExitCode {
-    let Arguments { recording, user, on_failure, quiet, authority, command: argv } = arguments;
+    let Arguments { recording, user, on_failure, transcript, quiet, authority, command: argv } =
+        arguments;
     let store = global.store.clone();
-    match launch::run(Run { store, recording, user, on_failure, authority, argv }) {
+    match launch::run(Run { store, recording, user, on_failure, transcript, authority, argv }) {
         Ok((session, ending)) => {
             if !quiet {
                 let _ = writeln!(io::stderr(), "agentlog: recorded session {session}");
             }
-            ending.mirror()
+            ending.mirror().into()
         }
         Err(error) => {
             report(&error);
