@@ -22,8 +22,8 @@ use crate::scrub::Scrubber;
 /// the pause between polls doubles while it is empty.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(1);
 const LONGEST_PAUSE: Duration = Duration::from_millis(20);
-/// A drain of this many events means that more are waiting.
-const BUSY: usize = 256;
+/// After a drain smaller than this, a short pause gathers a batch that is worth the wake-up.
+const BUSY: usize = 64;
 /// A process that ends this soon after the agent was on its way out, and is no survivor.
 const GRACE: Duration = Duration::from_millis(250);
 const SURVIVORS_NAMED: usize = 5;

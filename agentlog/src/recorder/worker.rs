@@ -72,7 +72,7 @@ impl Worker {
             cwd: OsString::from_vec(to_bytes(&opening.command.cwd)).into(),
         };
         let mut lines = Lines::new(writer, clock, keeper.clone())?;
-        opening::seal_recorder(&opening, subject.settings.ring_size, &store, &context, &mut lines);
+        opening::seal_recorder(&opening, probes.ring_size(), &store, &context, &mut lines);
         for Warning { code, message } in self.warnings {
             lines.warn(code, message);
         }
@@ -84,7 +84,7 @@ impl Worker {
             let transcriber = Transcriber::start(UnixStream::from(feed).into(), &context);
             observers.push(Box::new(transcriber.context("cannot start the transcript")?));
         }
-        let capture = probes.into_capture(clock.origin);
+        let capture = probes.into_capture(clock.origin)?;
 
         lines.flush();
         if !lines.has_failed() {
