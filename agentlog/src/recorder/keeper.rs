@@ -19,7 +19,6 @@ use super::opening::Draft;
 use super::protocol::Notice;
 use super::quota::{self, Quota};
 use super::worker::Worker;
-use crate::agents;
 use crate::event::session::Warning;
 use crate::ledger::{Id, Mark};
 use crate::store::{self, NewSession, Start};
@@ -51,9 +50,6 @@ pub fn keep(launcher: &Channel, caller: Peer, store: &Path, quota: Option<u64>) 
     let quota = quota.filter(|_| caller.uid != 0);
     let mut quota = quota.map(|limit| Quota::new(store.path(), caller.uid, limit)).transpose()?;
     ensure!(!quota.as_ref().is_some_and(Quota::is_exceeded), quota::EXCEEDED);
-    if let Err(error) = agents::install_wiring(store.path()) {
-        tracing::warn!("cannot install the agents' settings: {error}");
-    }
 
     let session = Id::random();
     let fingerprint_key = store.session_key(session)?;
