@@ -1,1 +1,33 @@
 //! What agents report about themselves, and the authority they were given.
+//!
+//! ```text
+//! before the exec:  plan, wiring, inherited, policy
+//! while recording:  client -> listen -> hooks, otlp -> report -> intake (lineage, calls, watch)
+//! ```
+
+mod calls;
+mod claude;
+pub mod client;
+mod codex;
+mod gemini;
+mod generic;
+mod hooks;
+mod inherited;
+mod intake;
+mod lineage;
+mod listen;
+mod otlp;
+mod plan;
+pub mod policy;
+mod report;
+pub mod rule;
+mod settings;
+mod shell;
+mod start;
+mod watch;
+mod wiring;
+
+pub use gemini::wiring::install as install_wiring;
+pub use intake::Intake;
+pub use plan::{Loaded, Options, Plan};
+pub use start::start;

@@ -64,6 +64,11 @@ impl Scrubber {
         self.replace(text, scanner.argument(text))
     }
 
+    /// Whether scrubbing would change `text`.
+    pub fn finds_secret(text: &str) -> bool {
+        !Scanner::default().argument(text).is_empty()
+    }
+
     fn replace<'a>(&self, text: &'a str, mut secrets: Vec<Range<usize>>) -> Cow<'a, str> {
         if secrets.is_empty() {
             return Cow::Borrowed(text);

@@ -1,0 +1,5 @@
+//! Claude Code: its messages, its rules, and how a run is wired to report.
+
+pub mod messages;
+pub mod rules;
+pub mod wiring;

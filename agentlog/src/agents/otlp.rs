@@ -1,0 +1,76 @@
+//! Reads a batch of OpenTelemetry log records, in the JSON encoding of OTLP.
+
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::report::{Reader, Report};
+use super::{claude, codex, gemini};
+use crate::event::claim::Agent;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Batch {
+    resource_logs: Vec<ResourceLogs>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ResourceLogs {
+    scope_logs: Vec<ScopeLogs>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ScopeLogs {
+    log_records: Vec<Record>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Record {
+    body: Value,
+    attributes: Vec<Attribute>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Attribute {
+    key: String,
+    /// One entry, named for its type, such as `stringValue`.
+    value: Option<Map<String, Value>>,
+}
+
+/// `None` means malformed. Most records are of no interest and give no reports.
+pub fn read(body: &[u8], reader: Reader) -> Option<Vec<Report>> {
+    let batch: Batch = serde_json::from_slice(body).ok()?;
+    let scopes = batch.resource_logs.into_iter().flat_map(|resource| resource.scope_logs);
+    let records = scopes.flat_map(|scope| scope.log_records);
+    Some(records.flat_map(|record| reports(record, reader)).collect())
+}
+
+fn reports(record: Record, reader: Reader) -> Vec<Report> {
+    let field = |attribute: Attribute| {
+        Some((attribute.key, attribute.value?.into_values().find(|value| !value.is_null())?))
+    };
+    let fields: Value = record.attributes.into_iter().filter_map(field).collect();
+    let name = fields["event.name"].as_str().or(record.body["stringValue"].as_str()).unwrap_or("");
+    let (agent, said) = if let Some(event) = name.strip_prefix("codex.") {
+        (Agent::Codex, codex::messages::telemetry(event, &fields, reader))
+    } else if let Some(event) = name.strip_prefix("gemini_cli.") {
+        (Agent::Gemini, gemini::messages::telemetry(event, &fields, reader))
+    } else {
+        let event = name.trim_start_matches("claude_code.");
+        (Agent::Claude, claude::messages::telemetry(event, &fields, reader))
+    };
+    let conversation =
+        reader.name(&fields["conversation.id"]).or(reader.name(&fields["session.id"]));
+    let at = fields["event.timestamp"].as_str().and_then(|stamp| stamp.parse().ok());
+    let headless = fields["originator"] == "codex_exec" || fields["interactive"] == false;
+    let report = |said| Report { agent, conversation: conversation.clone(), at, headless, said };
+    said.into_iter().map(report).collect()
+}
+
+/// Exporters write a boolean either as one or as text.
+pub fn is_false(value: &Value) -> bool {
+    value == false || value == "false"
+}

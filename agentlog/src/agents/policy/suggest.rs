@@ -1,0 +1,1 @@
+//! Writes the smallest readable policy that covers what sessions did.
