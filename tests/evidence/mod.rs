@@ -1,3 +1,7 @@
-//! Verdicts, bundles, anchors and exports.
+//! Verdicts, bundles, anchors and retention.
 
+mod bundles;
 pub mod forge;
+mod hostile;
+mod tools;
+mod verdicts;

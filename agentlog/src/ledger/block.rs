@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
+use zerocopy::IntoBytes;
 use zstd::zstd_safe;
 
-use super::error::{Damage, Flaw};
+use super::error::{Damage, Error, Flaw};
 use super::id::Hash;
 use super::lines;
 use super::seal::{self, EventsHasher, MAX_BODY, MAX_LINE, Mark, Seal};
@@ -79,6 +80,42 @@ impl Block {
     /// As [`Self::lines`], but also shows that a bundle made from this block would verify.
     pub(super) fn lines_with_leaves(&self) -> Result<Lines, Damage> {
         self.open(true).map_err(|flaw| self.damage(flaw))
+    }
+
+    /// The block as it is stored.
+    pub fn bytes(&self) -> Vec<u8> {
+        [self.seal.as_bytes(), &self.body].concat()
+    }
+
+    /// The block with only the lines that `show` accepts, or `None` if that is all of them.
+    ///
+    /// The seed and the length are left out, as either would let a reader test guesses at what is
+    /// withheld. A shown line comes with its salt, which says nothing of any other.
+    pub fn redact(&self, mut show: impl FnMut(&str) -> bool) -> Result<Option<Vec<u8>>, Error> {
+        let text = self.lines_with_leaves()?.text;
+        let salts = seal::salts(&self.seal.seed, self.seal.signed.count.get() as usize);
+        let (mut rows, mut is_changed) = (String::new(), false);
+        for (row, salt) in text.split_terminator('\n').zip(salts) {
+            let (mut prefix, mut rest) = match row_prefix(row) {
+                Some(prefix) => (prefix, &row[ROW_PREFIX..]),
+                None => (salt, row),
+            };
+            if let Some(kind) = lines::kind_of(rest.as_bytes())
+                && !lines::must_be_shown(kind)
+                && !show(rest)
+            {
+                (prefix, rest) = (seal::leaf(&prefix, rest.as_bytes()), kind);
+                is_changed = true;
+            }
+            rows.extend([&hex::encode(prefix), " ", rest, "\n"]);
+        }
+        if !is_changed {
+            return Ok(None);
+        }
+        let body = zstd::bulk::compress(rows.as_bytes(), 1).map_err(Error::io("compress"))?;
+        let (magic, length) = (seal::REDACTED_MAGIC.into(), (body.len() as u32).into());
+        let seal = Seal { magic, seed: [0; 32], length, ..self.seal };
+        Ok(Some([seal.as_bytes(), &body].concat()))
     }
 
     pub(super) fn damage(&self, flaw: Flaw) -> Damage {

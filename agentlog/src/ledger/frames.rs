@@ -48,11 +48,36 @@ pub fn read_block(file: &File, offset: u64) -> Result<Found, Error> {
     })
 }
 
+pub fn starts_with_seal(file: &File) -> bool {
+    let mut magic = [0; 4];
+    file.read_exact_at(&mut magic, 0).is_ok() && u32::from_le_bytes(magic) == seal::MAGIC
+}
+
+/// Whether all that could be read from a file, even by salvage, decompresses to at most `limit`
+/// bytes. It goes by the sizes that the frames state, which decompression then holds them to.
+pub fn expands_within(file: &File, limit: u64) -> Result<bool, Error> {
+    /// Enough for a zstd frame's header.
+    const OPENING: usize = 18;
+    let (mut from, mut total) = (0, 0);
+    while let Some(offset) = find_seal(file, from)? {
+        let (mut seal, mut opening) = (Seal::new_zeroed(), [0; OPENING]);
+        read_at(file, seal.as_mut_bytes(), offset)?;
+        read_at(file, &mut opening, offset + Seal::BYTES as u64)?;
+        let stated = zstd::zstd_safe::get_frame_content_size(&opening).ok().flatten().unwrap_or(0);
+        total += stated.max(seal.length.get().into()).min(MAX_BODY as u64);
+        if total > limit {
+            return Ok(false);
+        }
+        from = offset + 1;
+    }
+    Ok(true)
+}
+
 /// The next place at or after `offset` that looks like the start of a seal.
 pub fn find_seal(file: &File, mut offset: u64) -> Result<Option<u64>, Error> {
     // All but the first byte, in which the two magic numbers differ.
     let pattern = [&seal::MAGIC.to_le_bytes()[1..], &Seal::SIZE.to_le_bytes()].concat();
-    let mut window = [0; 16 << 10];
+    let mut window = [0; 4096];
     loop {
         let read = read_at(file, &mut window, offset + 1)?;
         if let Some(at) = memchr::memmem::find(&window[..read], &pattern) {

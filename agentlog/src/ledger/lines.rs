@@ -1,13 +1,14 @@
 //! The lines that the ledger itself writes, and the little it needs to know of the others.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::id::Id;
 use super::keys::PublicKey;
-use crate::event::{is_default, kinds};
+use crate::event::{Time, is_default, kinds};
 
 const MAX_KIND: usize = 32;
 
@@ -33,6 +34,13 @@ pub struct Header {
     pub attached: Vec<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub missing: Vec<String>,
+}
+
+impl Header {
+    /// When a line or a seal with this time was made, unless that is beyond the calendar.
+    pub fn wall_time(&self, time: Time) -> Option<Timestamp> {
+        self.started.checked_add(Duration::from_nanos(time)).ok()
+    }
 }
 
 /// Seals a silence.

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::fs::File;
+use std::sync::Arc;
 
 use super::block::{Block, Lines};
 use super::error::{Damage, Error, Flaw};
@@ -10,12 +11,20 @@ use super::id::Hex;
 use super::keys::PublicKey;
 use super::lines::Header;
 use super::seal::{self, Signed};
+use super::verdict::Report;
 
 /// Whether a file may withhold lines. Only a bundle's may, or hiding a line would need no key.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Form {
     Whole,
     Redacted,
+}
+
+/// A block that has passed every check, and where it was found.
+#[derive(Clone, Debug)]
+pub struct Passed {
+    pub(super) offset: u64,
+    pub(super) signed: Signed,
 }
 
 /// Checks that a ledger agrees with itself. Whether its signer is trusted is a separate question.
@@ -26,11 +35,33 @@ pub struct Reader {
     torn: u64,
     last: Option<Signed>,
     header: Option<Header>,
+    passed: Arc<Vec<Passed>>,
 }
 
 impl Reader {
     pub fn new(file: File, form: Form) -> Self {
-        Self { file, form, offset: 0, torn: 0, last: None, header: None }
+        Self { file, form, offset: 0, torn: 0, last: None, header: None, passed: Arc::default() }
+    }
+
+    /// Reads a ledger again. The blocks that `report` covers must be the same ones, so their
+    /// signatures need no second check.
+    pub fn again(file: File, form: Form, report: &Report) -> Self {
+        Self { passed: Arc::clone(&report.passed), ..Self::new(file, form) }
+    }
+
+    /// Moves on towards the block that holds `seq`, as far as the blocks that have passed allow.
+    pub fn skip_to(&mut self, seq: u64) {
+        let target = self.passed.partition_point(|block| block.signed.first.get() <= seq);
+        if let [.., before, block] = &self.passed[..target]
+            && block.offset > self.offset
+        {
+            (self.offset, self.last) = (block.offset, Some(before.signed));
+        }
+    }
+
+    /// The number of the next block.
+    pub fn position(&self) -> u64 {
+        self.last.map_or(0, |last| last.index.get() + 1)
     }
 
     /// Known once block 0 has been read.
@@ -50,12 +81,12 @@ impl Reader {
     /// The next block, or `None` if no whole one is there yet. To follow a live ledger, ask again.
     pub fn next_block(&mut self) -> Result<Option<Block>, Error> {
         let mut block = match frames::read_block(&self.file, self.offset)? {
-            Found::End { torn } if torn == 0 || !self.is_closed() => {
+            Found::End { torn: 0 } if self.is_closed() => return Ok(None),
+            _ if self.is_closed() => return Err(self.damage(Flaw::AfterClose).into()),
+            Found::End { torn } => {
                 self.torn = torn;
                 return Ok(None);
             }
-            _ if self.is_closed() => return Err(self.damage(Flaw::AfterClose).into()),
-            Found::End { .. } => unreachable!("the arms above cover a tear"),
             Found::Flaw(flaw) => return Err(self.damage(flaw).into()),
             Found::Block(block) => *block,
         };
@@ -110,16 +141,18 @@ impl Reader {
         if !follows {
             return Err(expected);
         }
-        if !key.signed(&block.mark().hash.0, &Hex(block.seal.signature)) {
-            return Err(self.damage(Flaw::Signature));
+        match self.passed.get(self.position() as usize) {
+            Some(passed) if passed.signed == *signed => Ok(()),
+            Some(_) => Err(self.damage(Flaw::Replaced)),
+            None if key.signed(&block.mark().hash.0, &Hex(block.seal.signature)) => Ok(()),
+            None => Err(self.damage(Flaw::Signature)),
         }
-        Ok(())
     }
 
     /// Places a flaw in the next block, going only by the blocks before it.
     pub(super) fn damage(&self, flaw: Flaw) -> Damage {
         Damage {
-            block: self.last.map_or(0, |last| last.index.get() + 1),
+            block: self.position(),
             offset: self.offset,
             first_seq: self.last.map_or(0, |last| last.first.get() + u64::from(last.count.get())),
             last_seq: None,

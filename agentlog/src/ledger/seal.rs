@@ -17,7 +17,7 @@ pub const MAX_LINES: usize = 4096;
 pub const MAX_BODY: usize = 8 << 20;
 
 /// The part of a seal that is signed.
-#[derive(Clone, Copy, FromBytes, IntoBytes, Immutable)]
+#[derive(Clone, Copy, Debug, PartialEq, FromBytes, IntoBytes, Immutable)]
 #[repr(C)]
 pub struct Signed {
     pub version: U32,

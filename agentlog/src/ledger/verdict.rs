@@ -1,13 +1,14 @@
 //! What a check of a ledger concludes.
 
 use std::fmt;
+use std::sync::Arc;
 
 use serde::{Serialize, Serializer};
 
 use super::error::Damage;
-use super::id::Hash;
 use super::keys::NamedKey;
 use super::lines::{Close, Counts, Header};
+use super::reader::Passed;
 use super::seal::Mark;
 use crate::event::Time;
 
@@ -70,11 +71,12 @@ pub struct Report {
     pub verdict: Verdict,
     /// Why, in a sentence without its full stop.
     pub detail: String,
+    /// A recorder held the ledger when the check began.
+    pub live: bool,
     pub header: Option<Header>,
     /// The trusted key that signed it.
     pub key: Option<NamedKey>,
-    /// Block 0's hash.
-    pub start: Option<Hash>,
+    pub(super) passed: Arc<Vec<Passed>>,
     pub last: Option<Mark>,
     /// When the last block was sealed.
     pub time: Time,
@@ -86,7 +88,7 @@ pub struct Report {
     /// The last block that an anchor confirms.
     pub anchored: Option<u64>,
     pub withheld: Counts,
-    /// Counted only at [`super::Depth::Lines`].
+    /// Not counted at [`super::Depth::Seals`].
     pub shown: Counts,
 }
 

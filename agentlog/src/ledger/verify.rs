@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::num::NonZero;
+use std::sync::Arc;
 use std::thread;
 
 use super::block::{Block, Lines};
@@ -10,7 +11,7 @@ use super::head::Head;
 use super::id::{Hex, Id};
 use super::keys::Keyring;
 use super::lines::{self, Close, Counts};
-use super::reader::{Form, Reader};
+use super::reader::{Form, Passed, Reader};
 use super::seal::Mark;
 use super::verdict::{Report, Verdict};
 
@@ -24,8 +25,10 @@ const THREAD_LINES: u64 = 16_384;
 pub enum Depth {
     /// Every seal and stored byte. A closed ledger is not decompressed, but for its two ends.
     Seals,
-    /// Also every line against its leaf, and the close's totals.
+    /// Also the form of every line, and the close's totals.
     Lines,
+    /// Also every line against its leaf.
+    Leaves,
 }
 
 /// What is known of how a ledger without a close ends.
@@ -60,9 +63,12 @@ pub fn verify(file: &File, form: Form, evidence: &Evidence, depth: Depth) -> Res
         let file = file.try_clone().map_err(Error::io("open"))?;
         Walk::new(evidence).run(Reader::new(file, form), depth)
     };
-    if depth == Depth::Seals && form == Form::Whole && !evidence.live {
+    if depth != Depth::Seals {
+        return walk(depth);
+    }
+    // Without a close, only the lines can say what was lost. A head suggests that there is none.
+    if form == Form::Whole && !evidence.live && matches!(evidence.ending, Ending::NoHead) {
         let report = walk(Depth::Seals)?;
-        // Without a close, only the lines can say what was lost.
         if report.close.is_some() {
             return Ok(report);
         }
@@ -94,9 +100,10 @@ impl<'a> Walk<'a> {
         let report = Report {
             verdict: Verdict::Tampered,
             detail: String::new(),
+            live: evidence.live,
             header: None,
             key: None,
-            start: None,
+            passed: Arc::default(),
             last: None,
             time: 0,
             events: 0,
@@ -160,13 +167,14 @@ impl<'a> Walk<'a> {
         report.withheld.merge(&tally.withheld);
         report.lost.merge(&tally.lost);
         if let Some(close) = tally.close {
-            if depth == Depth::Lines && !adds_up(&close, report) {
+            if depth != Depth::Seals && !adds_up(&close, report) {
                 return Err(block.damage(Flaw::Lines));
             }
             report.lost = close.lost.clone();
             report.close = Some(close);
         }
-        report.start.get_or_insert(mark.hash);
+        Arc::make_mut(&mut report.passed)
+            .push(Passed { offset: block.offset, signed: block.seal.signed });
         report.last = Some(mark);
         report.time = block.time();
         report.events = block.seqs().end;
@@ -276,7 +284,8 @@ fn tally_batch(batch: &[Block], depth: Depth) -> Vec<Result<Tally, Damage>> {
 
 fn tally(block: &Block, depth: Depth) -> Result<Tally, Damage> {
     let lines = match depth {
-        Depth::Lines => block.lines_with_leaves()?,
+        Depth::Leaves => block.lines_with_leaves()?,
+        Depth::Lines => block.lines()?,
         Depth::Seals if block.seal.signed.closes() => block.lines()?,
         Depth::Seals => return Ok(Tally::default()),
     };

@@ -15,6 +15,7 @@ use super::log::{Act, Log};
 use super::ownership::{self, Missing};
 use super::settings::Settings;
 use crate::ledger::{self, Header, Id, Keyring, Mark, NamedKey, SecretKey, Writer};
+use crate::sys;
 
 /// A store that root alone controls.
 ///
@@ -24,7 +25,7 @@ use crate::ledger::{self, Header, Id, Keyring, Mark, NamedKey, SecretKey, Writer
 pub struct Keeper {
     pub(super) root: PathBuf,
     pub(super) id: Id,
-    pub settings: Settings,
+    pub(super) settings: Settings,
 }
 
 /// What the recorder knows of a session before it begins.
@@ -100,6 +101,7 @@ impl Keeper {
         let key = self.host_key()?;
         layout::create_folder(draft, 0o700)?;
         let ledger = layout::create(&draft.join(layout::LEDGER), PUBLIC)?;
+        sys::lock::hold(&ledger)?;
         let head = layout::create(&draft.join(layout::HEAD), PRIVATE)?;
         let header = Header {
             session,
@@ -134,6 +136,16 @@ impl Keeper {
         self.append(&mut self.read_log()?, Act::Close { session, block, hash })
     }
 
+    /// Replaces the host key. The old one is destroyed, and its public half stays listed.
+    pub fn rotate(&self) -> Result<NamedKey> {
+        let _lock = lock(&self.root)?;
+        let (old, mut log) = (self.host_key()?, self.read_log()?);
+        let new = install_key(&self.root, &Zeroizing::new(ledger::random()))?;
+        log.append(&self.root, self.id, &old, Act::Rotate { new_key: new.key })
+            .context("the key was replaced, but the store log could not be written")?;
+        Ok(new)
+    }
+
     /// Creates a file in a session's folder, readable by whoever can read its ledger.
     pub fn create_file(&self, session: Id, name: &str) -> Result<File> {
         let path = self.folder(session).join(name);
@@ -162,7 +174,9 @@ impl Keeper {
         for act in log.acts() {
             match act {
                 Act::Start { session, .. } => unclosed.insert(*session),
-                Act::Close { session, .. } | Act::Tombstone { session } => unclosed.remove(session),
+                Act::Close { session, .. } | Act::Tombstone { session, .. } => {
+                    unclosed.remove(session)
+                }
                 _ => false,
             };
         }
@@ -215,14 +229,18 @@ fn initialise(root: &Path) -> Result<Id> {
 }
 
 /// The public half goes first, so that nothing is ever signed by a key that is not listed.
-pub(super) fn install_key(root: &Path, seed: &[u8; 32]) -> Result<NamedKey> {
+fn install_key(root: &Path, seed: &[u8; 32]) -> Result<NamedKey> {
     let key = NamedKey { name: key_name(), key: SecretKey::from_seed(seed).public() };
-    let listed = layout::optional(fs::read_to_string(root.join(layout::PUBLIC_KEYS)))?;
-    let Keyring(keys) = listed.unwrap_or_default().parse().context(layout::PUBLIC_KEYS)?;
+    let Keyring(keys) = public_keys(root)?;
     let list: String = keys.iter().chain([&key]).map(|key| format!("{key}\n")).collect();
     layout::replace(root, layout::PUBLIC_KEYS, list.as_bytes(), PUBLIC)?;
     layout::replace(root, layout::HOST_KEY, seed, PRIVATE)?;
     Ok(key)
+}
+
+pub(super) fn public_keys(root: &Path) -> Result<Keyring> {
+    let listed = layout::optional(layout::read_text(&root.join(layout::PUBLIC_KEYS)))?;
+    listed.unwrap_or_default().parse().context(layout::PUBLIC_KEYS)
 }
 
 fn key_name() -> String {

@@ -5,6 +5,8 @@ use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
+use rustix::fs::{Mode, OFlags};
+
 /// Root-only, because whoever can open a file can lock it and so stall every recorder.
 pub const LOCK: &str = "store.lock";
 pub const STORE_ID: &str = "store.id";
@@ -16,25 +18,60 @@ pub const PUBLIC_KEYS: &str = "host.pub";
 /// The root-only secret behind each session's fingerprint key.
 pub const SECRET: &str = "fingerprint.key";
 pub const SESSIONS: &str = "sessions";
+/// Anchors that are still to be delivered.
+pub const OUTBOX: &str = "outbox";
 
 // In a session's folder:
 pub const LEDGER: &str = "ledger.jsonl.zst";
 pub const HEAD: &str = "head";
+/// A copy of each anchor that was made.
+pub const ANCHORS: &str = "anchors";
+/// All that can be erased while the ledger still verifies: one file, or a flat folder.
+pub const CONTENTS: &str = "contents";
 
 pub const PUBLIC: u32 = 0o644;
 pub const PRIVATE: u32 = 0o600;
 
+const MAX_TEXT: u64 = 1 << 30;
+
 /// Opens a regular file. A copied session may hold a pipe or a device in its place.
 pub fn open(path: &Path) -> io::Result<File> {
-    let file = OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK).open(path)?;
+    regular(OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK).open(path)?)
+}
+
+/// As [`open`], but through no link, with which a copied session could name the reader's files.
+pub fn open_below(folder: &Path, name: &str) -> io::Result<File> {
+    let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+    let mut file = File::open(folder)?;
+    for part in name.split('/') {
+        file = rustix::fs::openat(&file, part, flags, Mode::empty())?.into();
+    }
+    regular(file)
+}
+
+fn regular(file: File) -> io::Result<File> {
     if file.metadata()?.is_file() { Ok(file) } else { Err(io::Error::other("not a regular file")) }
 }
 
-/// Reads at most `limit` bytes of a regular file.
-pub fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+/// Whether a relative name can only lead below the folder that it is joined to.
+pub fn stays_inside(name: &str) -> bool {
+    name.split('/').all(|part| !matches!(part, "" | "." | "..") && !part.contains('\\'))
+}
+
+/// Reads a file that people edit and pass around, which may come back as UTF-16.
+pub fn read_text(path: &Path) -> io::Result<String> {
     let mut bytes = Vec::new();
-    open(path)?.take(limit).read_to_end(&mut bytes)?;
-    Ok(bytes)
+    if File::open(path)?.take(MAX_TEXT).read_to_end(&mut bytes)? as u64 == MAX_TEXT {
+        return Err(io::Error::other("it is over 1 GiB; split it"));
+    }
+    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
+        String::from_utf16_lossy(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
+    };
+    Ok(match &bytes[..] {
+        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
+        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8_lossy(rest).into_owned(),
+    })
 }
 
 /// Creates a file with exactly this mode, whatever the umask.

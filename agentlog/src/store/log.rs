@@ -1,7 +1,8 @@
 //! The store log: a signed, chained, public list of what happened to each session.
 
-use std::fs::{self, OpenOptions};
-use std::io;
+use std::collections::BTreeMap;
+use std::fs::OpenOptions;
+use std::io::{self, Read};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
@@ -29,8 +30,13 @@ pub enum Act {
         block: u64,
         hash: Hash,
     },
-    /// The session was pruned.
+    /// The session was pruned, and had this verdict then.
     Tombstone {
+        session: Id,
+        verdict: String,
+    },
+    /// Its last anchors were left for a later recorder to deliver.
+    AnchorFailed {
         session: Id,
     },
     /// Its stored contents were erased.
@@ -56,7 +62,8 @@ impl Act {
         match *self {
             Self::Start { session, .. }
             | Self::Close { session, .. }
-            | Self::Tombstone { session }
+            | Self::Tombstone { session, .. }
+            | Self::AnchorFailed { session }
             | Self::Erase { session }
             | Self::Hold { session }
             | Self::Release { session } => Some(session),
@@ -129,7 +136,10 @@ pub struct Log {
 
 impl Log {
     pub fn read(store: &Path) -> io::Result<Self> {
-        let bytes = layout::optional(fs::read(store.join(layout::LOG)))?.unwrap_or_default();
+        let mut bytes = Vec::new();
+        if let Some(mut file) = layout::optional(layout::open(&store.join(layout::LOG)))? {
+            file.read_to_end(&mut bytes)?;
+        }
         let mut log = Self::default();
         for piece in bytes.split_inclusive(|&byte| byte == b'\n') {
             let line = Line::parse(String::from_utf8_lossy(piece).trim_end_matches('\n'));
@@ -144,6 +154,19 @@ impl Log {
 
     pub fn acts(&self) -> impl Iterator<Item = &Act> {
         self.lines.iter().filter_map(|line| Some(&line.entry.as_ref()?.act))
+    }
+
+    /// The sessions under a legal hold, and since when. An unsigned hold counts too.
+    pub fn holds(&self) -> BTreeMap<Id, Timestamp> {
+        let mut holds = BTreeMap::new();
+        for entry in self.lines.iter().filter_map(|line| line.entry.as_ref()) {
+            match entry.act {
+                Act::Hold { session } => holds.insert(session, entry.time),
+                Act::Release { session } => holds.remove(&session),
+                _ => None,
+            };
+        }
+        holds
     }
 
     pub fn next_counter(&self) -> u64 {

@@ -2,16 +2,26 @@
 //!
 //! [`Store`] reads, and needs no privilege. [`Keeper`] is root's side, which holds the host key.
 
+mod anchors;
+mod audit;
+pub mod bundle;
 #[cfg(test)]
 pub mod fixture;
 mod keeper;
-mod layout;
+pub mod layout;
 mod log;
 mod ownership;
 mod resolve;
+pub mod retention;
 mod session;
 mod settings;
+mod sink;
+mod source;
+mod verified;
 
+pub use anchors::Anchors;
+pub use audit::{Audit, Outcome};
 pub use keeper::{Keeper, NewSession, Start};
 pub use resolve::Store;
-pub use session::{Cursor, Intro, Session, Verified};
+pub use session::{Intro, Session};
+pub use verified::{Cursor, Verified};

@@ -1,17 +1,19 @@
 //! Finds the sessions in a store, and the one that a `SESSION` argument means.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use jiff::Timestamp;
 
-use super::layout;
-use super::log::{Entry, Log};
+use super::log::{Act, Entry, Log};
 use super::ownership::{Missing, root_owned};
 use super::session::Session;
+use super::source::Source;
+use super::{keeper, layout};
 use crate::event::text;
 use crate::ledger::{Id, Keyring};
 
@@ -47,12 +49,43 @@ impl Store {
         Self::new(path, keys, None)
     }
 
+    /// Trusts the keys in these files, or the store's own if there are no files.
+    pub fn trusting(path: &Path, key_files: &[PathBuf]) -> Result<Self> {
+        let mut keys = Vec::new();
+        for file in key_files {
+            let read = || Ok::<_, anyhow::Error>(layout::read_text(file)?.parse()?);
+            let Keyring(more) = read().with_context(|| format!("cannot use {}", file.display()))?;
+            ensure!(
+                !more.is_empty(),
+                "{} holds no key; `agentlog key export` prints one",
+                file.display()
+            );
+            keys.extend(more);
+        }
+        Ok(if keys.is_empty() { Self::open(path) } else { Self::with_keys(path, Keyring(keys)) })
+    }
+
     fn new(path: &Path, keys: Keyring, distrust: Option<String>) -> Self {
         Self(Arc::new(Shared { root: path.to_owned(), keys, distrust, log: OnceLock::new() }))
     }
 
     pub fn path(&self) -> &Path {
         &self.0.root
+    }
+
+    /// Absent if no store has been set up here.
+    pub fn id(&self) -> Option<Id> {
+        layout::read_text(&self.path().join(layout::STORE_ID)).ok()?.trim().parse().ok()
+    }
+
+    /// The keys that the store says are its own, trusted or not.
+    pub(super) fn listed_keys(&self) -> Keyring {
+        keeper::public_keys(self.path()).unwrap_or_default()
+    }
+
+    /// The sessions under a legal hold, and since when.
+    pub fn holds(&self) -> BTreeMap<Id, Timestamp> {
+        self.log().holds()
     }
 
     pub fn keys(&self) -> &Keyring {
@@ -84,7 +117,7 @@ impl Store {
     }
 
     pub fn session(&self, id: Id) -> Result<Session> {
-        Session::in_folder(self, self.folder(id), Some(id))
+        Session::open(self, Source::Folder(self.folder(id)), Some(id))
     }
 
     pub(super) fn folder(&self, id: Id) -> PathBuf {
@@ -150,19 +183,20 @@ impl Store {
     }
 
     fn at_path(&self, path: &Path) -> Result<Session> {
-        let path =
-            path.canonicalize().with_context(|| format!("cannot open {}", path.display()))?;
-        let folder = match path.parent() {
-            Some(parent) if path.is_file() && path.ends_with(layout::LEDGER) => parent,
-            _ if path.is_dir() => &path,
-            _ => bail!("{} is not a session folder", path.display()),
-        };
-        let id = folder.file_name().and_then(|name| name.to_str()?.parse().ok());
-        let filed_as = id.filter(|id| self.folder(*id).canonicalize().is_ok_and(|it| it == folder));
-        Session::in_folder(self, folder.to_owned(), filed_as)
+        let source = Source::at(path)?;
+        let id = source.path().file_name().and_then(|name| name.to_str()?.parse().ok());
+        let is_filed =
+            |id: &Id| self.folder(*id).canonicalize().is_ok_and(|it| it == source.path());
+        let filed_as = id.filter(is_filed);
+        Session::open(self, source, filed_as)
     }
 
     fn unknown(&self, wanted: &str) -> anyhow::Error {
+        let pruned = self.log().acts().filter(|act| matches!(act, Act::Tombstone { .. }));
+        let mut pruned = pruned.filter_map(Act::session).filter(|_| !wanted.is_empty());
+        if let Some(id) = pruned.find(|id| id.to_string().starts_with(wanted)) {
+            return anyhow!("session {id} was pruned; `agentlog verify {}` says when", id.short());
+        }
         anyhow!(
             "no session matches `{wanted}` in {}; `agentlog sessions` lists them",
             self.path().display()
@@ -201,6 +235,6 @@ fn own_keys(store: &Path) -> Result<Keyring> {
         bail!("{} has no host key", store.display());
     }
     let keys = root_owned(&path, Missing::Refuse)
-        .and_then(|path| Ok(fs::read_to_string(path)?.parse::<Keyring>()?));
+        .and_then(|path| Ok(layout::read_text(&path)?.parse::<Keyring>()?));
     keys.with_context(|| format!("{} is not trusted", path.display()))
 }

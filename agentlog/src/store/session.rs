@@ -1,27 +1,27 @@
 //! One session, wherever it came from: its identity, its verdict and its verified lines.
 
 use std::fs::File;
-use std::io::{self, ErrorKind, Write};
-use std::path::{Path, PathBuf};
+use std::io::{self, ErrorKind, Read};
+use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail};
 use serde::de::DeserializeOwned;
 
 use super::resolve::Store;
+use super::source::Source;
+use super::verified::Verified;
 use super::{layout, ownership};
 use crate::event::session::{Command, Host, User};
-use crate::event::text::printable;
 use crate::ledger::{
-    self, Depth, Ending, Evidence, Form, Head, Header, Id, Lines, Reader, Report, Salvage, Verdict,
-    Witness,
+    self, Depth, Ending, Evidence, Form, Head, Header, Id, Lines, Reader, Report, Verdict, Witness,
 };
+use crate::present::warn;
 
-/// Holds no descriptor, so any number can be kept.
+/// One that is in a folder holds no descriptor, so any number can be kept.
 #[derive(Clone)]
 pub struct Session {
     store: Store,
-    folder: PathBuf,
-    form: Form,
+    pub(super) source: Source,
     /// The id under which the store keeps it. A copy elsewhere has none.
     filed_as: Option<Id>,
     header: Option<Header>,
@@ -37,10 +37,10 @@ pub struct Intro {
 }
 
 impl Session {
-    pub(super) fn in_folder(store: &Store, folder: PathBuf, filed_as: Option<Id>) -> Result<Self> {
+    pub(super) fn open(store: &Store, source: Source, filed_as: Option<Id>) -> Result<Self> {
         let (store, intro) = (store.clone(), Intro::default());
-        let mut session = Self { store, folder, form: Form::Whole, filed_as, header: None, intro };
-        let mut reader = session.reader()?;
+        let mut session = Self { store, source, filed_as, header: None, intro };
+        let mut reader = Reader::new(session.ledger()?, session.form());
         // Damage is for the verdict to report.
         if let Ok(Some(block)) = reader.next_block()
             && let Ok(lines) = block.lines()
@@ -60,6 +60,11 @@ impl Session {
         self.filed_as.or(self.header.as_ref().map(|header| header.session)).unwrap_or(Id::ZERO)
     }
 
+    /// Whether this is the store's own session, and not a copy or a bundle.
+    pub fn is_filed(&self) -> bool {
+        self.filed_as.is_some()
+    }
+
     /// Absent if block 0 is damaged.
     pub fn header(&self) -> Option<&Header> {
         self.header.as_ref()
@@ -73,16 +78,19 @@ impl Session {
         self.intro.command.as_ref()?.name.as_deref()
     }
 
+    /// For a bundle, or a ledger by itself, that file.
     pub fn folder(&self) -> &Path {
-        &self.folder
+        self.source.path()
     }
 
     /// Opens a file that is stored beside the ledger. Check it against the line that names it.
     pub fn side_file(&self, name: &str) -> io::Result<File> {
-        if name.split('/').any(|part| matches!(part, "" | "." | "..")) {
-            return Err(ErrorKind::NotFound.into());
-        }
-        layout::open(&self.folder.join(name))
+        self.source.side_file(name)
+    }
+
+    /// The names of the side files that hold stored contents.
+    pub fn contents(&self) -> io::Result<Vec<String>> {
+        self.source.contents()
     }
 
     pub fn is_live(&self) -> bool {
@@ -106,8 +114,8 @@ impl Session {
             ending: self.ending(),
             filed_as: self.filed_as,
         };
-        let mut report = ledger::verify(&ledger, self.form, &evidence, depth)
-            .with_context(|| format!("cannot verify {}", self.folder.display()))?;
+        let mut report = ledger::verify(&ledger, self.form(), &evidence, depth)
+            .with_context(|| format!("cannot verify {}", self.folder().display()))?;
         if let (Verdict::Untrusted, Some(why)) = (report.verdict, self.store.distrust()) {
             report.detail = format!("{} ({why})", report.detail);
         }
@@ -136,26 +144,19 @@ impl Session {
         Ok(Verified { session: self, report })
     }
 
-    fn reader(&self) -> Result<Reader> {
-        Ok(Reader::new(self.ledger()?, self.form))
+    /// The stored bytes, which nothing has checked.
+    pub fn ledger(&self) -> Result<File> {
+        self.source.ledger()
     }
 
-    fn ledger(&self) -> Result<File> {
-        let path = self.folder.join(layout::LEDGER);
-        layout::open(&path).map_err(|error| match error.kind() {
-            ErrorKind::PermissionDenied => {
-                anyhow!("you may not read the session in {}; try with sudo", self.folder.display())
-            }
-            ErrorKind::NotFound => {
-                anyhow!("{} is not a session: it has no {}", self.folder.display(), layout::LEDGER)
-            }
-            _ => anyhow!(error).context(format!("cannot open {}", path.display())),
-        })
+    pub fn form(&self) -> Form {
+        self.source.form()
     }
 
     fn ending(&self) -> Ending {
-        match layout::read(&self.folder.join(layout::HEAD), 512) {
-            Ok(bytes) => Head::parse(&bytes).map_or(Ending::NoHead, Ending::Head),
+        let mut bytes = Vec::new();
+        match self.side_file(layout::HEAD).and_then(|file| file.take(512).read_to_end(&mut bytes)) {
+            Ok(_) => Head::parse(&bytes).map_or(Ending::NoHead, Ending::Head),
             Err(error) if error.kind() == ErrorKind::PermissionDenied => Ending::UnreadableHead,
             Err(_) => Ending::NoHead,
         }
@@ -164,94 +165,4 @@ impl Session {
 
 fn first<T: DeserializeOwned>(lines: &Lines, kind: &str) -> Option<T> {
     serde_json::from_str(lines.of_kind(kind).next()?).ok()
-}
-
-fn warn(message: &str) {
-    let _ = writeln!(io::stderr(), "agentlog: warning: {}", printable(message));
-}
-
-/// A session that a read command may use.
-#[derive(Clone)]
-pub struct Verified {
-    pub session: Session,
-    pub report: Report,
-}
-
-impl Verified {
-    /// The lines that the report covers, a block at a time. For a `tampered` session, all that
-    /// can be salvaged.
-    pub fn read(&self) -> Result<Cursor> {
-        self.cursor(self.report.blocks())
-    }
-
-    /// As [`Self::read`], but it goes on past the report: after `None`, ask again for more.
-    pub fn follow(&self) -> Result<Cursor> {
-        self.cursor(u64::MAX)
-    }
-
-    fn cursor(&self, blocks: u64) -> Result<Cursor> {
-        let source = match self.report.verdict {
-            Verdict::Tampered => Source::Salvage(Salvage::new(self.session.ledger()?)),
-            _ => Source::Chain(Box::new(self.session.reader()?)),
-        };
-        Ok(Cursor { source, report: self.report.clone(), read: 0, blocks, from: 0 })
-    }
-}
-
-/// A position in a session's lines.
-pub struct Cursor {
-    source: Source,
-    report: Report,
-    read: u64,
-    blocks: u64,
-    from: u64,
-}
-
-enum Source {
-    Chain(Box<Reader>),
-    Salvage(Salvage),
-}
-
-impl Cursor {
-    /// Passes over the blocks that end before `seq` without decompressing them.
-    pub fn skip_to(mut self, seq: u64) -> Self {
-        self.from = seq;
-        self
-    }
-
-    /// Whether the close has been read.
-    pub fn is_closed(&self) -> bool {
-        matches!(&self.source, Source::Chain(reader) if reader.is_closed())
-    }
-
-    pub fn next_lines(&mut self) -> Result<Option<Lines>> {
-        const CHANGED: &str = "the ledger changed after it was verified; run `agentlog verify`";
-        let reader = match &mut self.source {
-            Source::Chain(reader) => reader,
-            Source::Salvage(salvage) => return Ok(salvage.next_lines()?),
-        };
-        while self.read < self.blocks {
-            let Some(block) = reader.next_block().context(CHANGED)? else {
-                ensure!(self.read >= self.report.blocks(), CHANGED);
-                break;
-            };
-            // Block 0 fixes the chain of keys, and so ties this reading to the report.
-            ensure!(self.read > 0 || self.report.start == Some(block.mark().hash), CHANGED);
-            self.read += 1;
-            if block.seqs().end > self.from {
-                return Ok(Some(
-                    block.lines().context("the ledger is damaged; run `agentlog verify`")?,
-                ));
-            }
-        }
-        Ok(None)
-    }
-}
-
-impl Iterator for Cursor {
-    type Item = Result<Lines>;
-
-    fn next(&mut self) -> Option<Result<Lines>> {
-        self.next_lines().transpose()
-    }
 }

@@ -1,0 +1,59 @@
+//! `agentlog export --format bundle`
+
+use std::io::{self, Write};
+
+use anyhow::{Result, ensure};
+use clap::Args;
+
+use crate::export::Filter;
+use crate::export::bundle::{self, PathPattern, Period, Redaction};
+use crate::ledger;
+use crate::present::count;
+use crate::store::Verified;
+
+#[derive(Args)]
+#[command(next_help_heading = "Bundles")]
+pub struct BundleOptions {
+    /// Withhold lines of these kinds
+    #[arg(long, value_name = "KIND", value_delimiter = ',', value_parser = withholdable)]
+    redact_kind: Vec<String>,
+    /// Withhold lines that mention a path that matches, or one below it
+    #[arg(long, value_name = "GLOB")]
+    redact_path: Vec<PathPattern>,
+    /// Withhold the lines of a period; either end may be left out
+    #[arg(long, value_name = "FROM..TO")]
+    redact_time: Vec<Period>,
+    /// Leave out the stored file contents, as any redaction also does
+    #[arg(long)]
+    no_contents: bool,
+}
+
+impl BundleOptions {
+    /// `keep` is the export's filter: a bundle withholds what other formats would leave out.
+    pub fn redaction(&self, keep: Filter) -> Redaction {
+        Redaction {
+            keep,
+            kinds: self.redact_kind.clone(),
+            paths: self.redact_path.clone(),
+            periods: self.redact_time.clone(),
+            contents: !self.no_contents,
+        }
+    }
+}
+
+pub fn write(verified: &Verified, redaction: &Redaction, out: &mut dyn Write) -> Result<()> {
+    let withheld = bundle::write(verified, redaction, out)?.total();
+    if !redaction.is_empty() {
+        let lines = count(verified.report.events, "line");
+        let _ = writeln!(
+            io::stderr(),
+            "agentlog: withheld {withheld} of {lines}, and all stored contents"
+        );
+    }
+    Ok(())
+}
+
+fn withholdable(kind: &str) -> Result<String> {
+    ensure!(!ledger::must_be_shown(kind), "a bundle always shows the header, losses and the close");
+    Ok(kind.to_owned())
+}

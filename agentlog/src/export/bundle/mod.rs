@@ -1,0 +1,138 @@
+//! Packs one session into a tar archive that verifies anywhere, whole or with lines withheld.
+
+mod paths;
+mod redaction;
+
+use std::fs::File;
+use std::io::{self, BufWriter, Read, Seek, Write};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::json;
+
+pub use self::paths::PathPattern;
+use self::redaction::Censor;
+pub use self::redaction::{Period, Redaction};
+use crate::ledger::{self, Counts, Form, NamedKey, Verdict};
+use crate::present::warn;
+use crate::store::bundle::{FORMAT, MANIFEST, REDACTED_LEDGER, VERSION};
+use crate::store::{Verified, layout};
+
+const README: &str = include_str!("README.txt");
+
+/// Returns how many lines of each kind the bundle withholds. The same session and redaction
+/// always give the same bytes.
+pub fn write(verified: &Verified, redaction: &Redaction, out: impl Write) -> Result<Counts> {
+    let Verified { session, report } = verified;
+    let (ledger, withheld) = copy_ledger(verified, redaction)?;
+    let is_redacted = withheld.total() > 0 || session.form() == Form::Redacted;
+    // A key is named after its host, and an anchor quotes that name.
+    let shows_host = !withheld.0.contains_key("host");
+    // Any stored file may repeat a withheld line's secret, under any name.
+    let contents =
+        if redaction.is_empty() && redaction.contents { session.contents()? } else { Vec::new() };
+    let manifest = json!({
+        "format": FORMAT,
+        "version": VERSION,
+        "session": session.id(),
+        "started": report.header.as_ref().map(|header| header.started),
+        "verdict_at_export": report.verdict,
+        "events": report.events,
+        "lost": report.lost.total(),
+        "withheld": withheld,
+        "contents": !contents.is_empty(),
+    });
+
+    let mtime = report.header.as_ref().map_or(0, |header| header.started.as_second());
+    let mut archive = Archive { tar: tar::Builder::new(out), mtime: mtime.try_into().unwrap_or(0) };
+    archive.text(MANIFEST, &format!("{manifest:#}\n"))?;
+    archive.text("README.txt", README)?;
+    if let Some(header) = &report.header {
+        let unnamed = NamedKey { name: "agentlog".into(), key: header.signer };
+        let key = report.key.as_ref().filter(|_| shows_host).unwrap_or(&unnamed);
+        archive.text(layout::PUBLIC_KEYS, &format!("{key}\n"))?;
+    }
+    archive.file(if is_redacted { REDACTED_LEDGER } else { layout::LEDGER }, ledger)?;
+    if report.live && report.close.is_none() {
+        warn(
+            "the session is still live, so the bundle cannot prove its end and will verify as end_unproven",
+        );
+    } else if report.close.is_none()
+        && let Ok(head) = session.side_file(layout::HEAD)
+    {
+        archive.file(layout::HEAD, head)?;
+    }
+    if let Some(anchors) = anchors(verified).filter(|_| shows_host) {
+        archive.text(layout::ANCHORS, &anchors)?;
+    }
+    for name in contents {
+        let file = session.side_file(&name).with_context(|| format!("cannot read {name}"))?;
+        archive.file(&name, file)?;
+    }
+    archive.tar.finish()?;
+    Ok(withheld)
+}
+
+/// The ledger goes to a nameless file first, because an archive states a member's size before it.
+fn copy_ledger(verified: &Verified, redaction: &Redaction) -> Result<(File, Counts)> {
+    let (Verified { session, report }, mut withheld) = (verified, verified.report.withheld.clone());
+    if report.verdict == Verdict::Tampered {
+        ensure!(redaction.is_empty(), "a tampered ledger cannot be redacted; export it whole");
+        return Ok((session.ledger()?, withheld));
+    }
+    let mut copy =
+        BufWriter::new(tempfile::tempfile().context("cannot make a file; check TMPDIR")?);
+    let (mut cursor, mut censor) = (verified.read()?, Censor::new(redaction, session));
+    while let Some(block) = cursor.next_block()? {
+        let show = |line: &str| {
+            let is_shown = censor.shows(line);
+            if !is_shown {
+                withheld.add(ledger::kind_of(line.as_bytes()).unwrap_or_default(), 1);
+            }
+            is_shown
+        };
+        let redacted = if redaction.is_empty() { None } else { block.redact(show)? };
+        copy.write_all(&redacted.unwrap_or_else(|| block.bytes()))?;
+    }
+    for rule in censor.unused_rules() {
+        warn(&format!("{rule} matched no line"));
+    }
+    Ok((copy.into_inner()?, withheld))
+}
+
+/// The session's own copy of its anchors, up to the last block that is bundled.
+fn anchors(Verified { session, report }: &Verified) -> Option<String> {
+    let text = io::read_to_string(session.side_file(layout::ANCHORS).ok()?).ok()?;
+    let notes = ledger::parse_notes(&text).flatten();
+    let notes = notes.filter(|note| !report.live || note.claim.mark.index < report.blocks());
+    Some(notes.map(|note| note.written()).collect())
+}
+
+struct Archive<W: Write> {
+    tar: tar::Builder<W>,
+    mtime: u64,
+}
+
+impl<W: Write> Archive<W> {
+    fn text(&mut self, name: &str, text: &str) -> io::Result<()> {
+        self.append(name, text.len() as u64, text.as_bytes())
+    }
+
+    fn file(&mut self, name: &str, mut file: File) -> io::Result<()> {
+        file.rewind()?;
+        self.append(name, file.metadata()?.len(), file)
+    }
+
+    /// A live session's file may grow meanwhile, so no more than `size` is taken.
+    fn append(&mut self, name: &str, size: u64, content: impl Read) -> io::Result<()> {
+        let mut header = tar::Header::new_ustar();
+        header.set_path(name)?;
+        header.set_entry_type(tar::EntryType::Regular);
+        header.set_size(size);
+        header.set_mode(layout::PRIVATE);
+        header.set_uid(0);
+        header.set_gid(0);
+        header.set_mtime(self.mtime);
+        header.set_cksum();
+        self.tar.append(&header, content.take(size))
+    }
+}
