@@ -1,17 +1,30 @@
-//! Points the linker at DuckDB's prebuilt library.
+//! Points the linker, and later the loader, at DuckDB's prebuilt library.
+
+use std::os::unix::fs::symlink;
+use std::path::Path;
+use std::{env, fs};
 
 use crate::{Result, missing, tools};
 
-pub fn link() -> Result {
-    if std::env::var_os("CARGO_FEATURE_BUNDLED").is_some() {
+pub fn link(out: &Path) -> Result {
+    if env::var_os("CARGO_FEATURE_BUNDLED").is_some() {
         return Ok(());
     }
-    let directory = tools::duckdb_directory();
-    if !directory.join("libduckdb.so").exists() {
+    if !tools::duckdb().exists() {
         return Err(missing("DuckDB's library"));
     }
-    let directory = directory.display();
-    println!("cargo::rustc-link-search=native={directory}");
-    println!("cargo::rustc-link-arg=-Wl,-rpath,$ORIGIN/../lib/agentlog:{directory}");
+    // Cargo lets the tests that it runs load libraries from here, but not from outside `target`.
+    let link = out.join(tools::DUCKDB_FILE);
+    let _ = fs::remove_file(&link);
+    symlink(tools::duckdb(), link)?;
+    println!("cargo::rustc-link-search=native={}", out.display());
+
+    println!("cargo::rerun-if-env-changed={}", tools::RELOCATABLE);
+    let mut search = format!("$ORIGIN/../{}", tools::INSTALLED_LIBRARIES);
+    if env::var_os(tools::RELOCATABLE).is_none() {
+        search = format!("{search}:{}", tools::duckdb_directory().display());
+    }
+    // The recorder runs as root and never loads DuckDB, so it gets no search path.
+    println!("cargo::rustc-link-arg-bin=agentlog=-Wl,-rpath,{search}");
     Ok(())
 }

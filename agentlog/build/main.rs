@@ -3,6 +3,7 @@
 mod duckdb;
 mod probes;
 mod queries;
+mod setup;
 mod tools;
 
 use std::path::PathBuf;
@@ -14,9 +15,10 @@ fn main() -> ExitCode {
     let out = directory("OUT_DIR");
     // Tests find the agents and other tools that they drive here.
     println!("cargo::rustc-env=AGENTLOG_TOOLS={}", tools::directory().display());
-    let built = probes::build(&workspace, &out)
+    let built = setup::run_if_asked(&workspace, &out)
+        .and_then(|()| probes::build(&workspace, &out))
         .and_then(|()| queries::embed(&workspace.join("queries"), &out))
-        .and_then(|()| duckdb::link());
+        .and_then(|()| duckdb::link(&out));
     match built {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
@@ -29,5 +31,10 @@ fn main() -> ExitCode {
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 fn missing(what: &str) -> Box<dyn std::error::Error> {
-    format!("{what} is not installed. Run `cargo xtask setup` in agentlog's source folder.").into()
+    format!(
+        "{what} is not installed. Run `cargo xtask setup` in agentlog's source folder, or set \
+         {}=1 to let this build do so.",
+        setup::CONSENT
+    )
+    .into()
 }

@@ -5,14 +5,22 @@ use std::path::PathBuf;
 
 pub const LINKER_VERSION: &str = "0.10.4";
 pub const DUCKDB_VERSION: &str = "2.0.0";
+pub const DUCKDB_FILE: &str = "libduckdb.so";
+/// Where an installed `agentlog` finds DuckDB, below its prefix.
+pub const INSTALLED_LIBRARIES: &str = "lib/agentlog";
+/// Set when building to install or package: the program then searches no folder of the builder's.
+pub const RELOCATABLE: &str = "AGENTLOG_RELOCATABLE";
+
+pub fn cargo_home() -> PathBuf {
+    env::var_os("CARGO_HOME")
+        .map(PathBuf::from)
+        .or_else(|| env::home_dir().map(|home| home.join(".cargo")))
+        .expect("cargo sets CARGO_HOME")
+}
 
 /// Outside `target`, so that `cargo clean`, other clones and `cargo install` all reuse it.
 pub fn directory() -> PathBuf {
-    let cargo_home = env::var_os("CARGO_HOME")
-        .map(PathBuf::from)
-        .or_else(|| env::home_dir().map(|home| home.join(".cargo")))
-        .unwrap_or_else(env::temp_dir);
-    cargo_home.join("agentlog-build")
+    cargo_home().join("agentlog-build")
 }
 
 pub fn linker_root() -> PathBuf {
@@ -25,4 +33,8 @@ pub fn linker() -> PathBuf {
 
 pub fn duckdb_directory() -> PathBuf {
     directory().join(format!("duckdb-{DUCKDB_VERSION}"))
+}
+
+pub fn duckdb() -> PathBuf {
+    duckdb_directory().join(DUCKDB_FILE)
 }

@@ -1,0 +1,94 @@
+//! Checks formatting, lints, types and licences. Every check runs, whichever fail.
+
+use std::env::consts::ARCH;
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+
+use crate::shell::{self, Run, say};
+use crate::workspace::{self, cargo};
+use crate::{packages, setup, tools};
+
+const PYTHON_TOOLS: [&str; 2] = ["ruff==0.17.5", "mypy==2.4.1"];
+const DENY_VERSION: &str = "0.19.0";
+
+type Check = fn() -> Result<()>;
+
+const CHECKS: [(&str, Check); 5] = [
+    ("formatting", formatting),
+    ("Python", python),
+    ("licences", licences),
+    ("clippy", clippy),
+    ("clippy on the probes", clippy_on_probes),
+];
+
+pub fn run() -> Result<()> {
+    setup::run()?;
+    let mut failed = Vec::new();
+    for (name, check) in CHECKS {
+        say(format_args!("checking {name}"));
+        if let Err(error) = check() {
+            say(format_args!("{error:#}"));
+            failed.push(name);
+        }
+    }
+    ensure!(failed.is_empty(), "these checks failed: {}", failed.join(", "));
+    Ok(())
+}
+
+fn formatting() -> Result<()> {
+    cargo("fmt").args(["--all", "--check"]).run()
+}
+
+fn clippy() -> Result<()> {
+    let mut clippy = cargo("clippy");
+    clippy.args(["--locked", "--workspace", "--exclude=agentlog-ebpf", "--all-targets"]);
+    clippy.args(["--", "--deny=warnings"]).run()
+}
+
+/// With the target and the settings that `agentlog/build/probes.rs` uses.
+fn clippy_on_probes() -> Result<()> {
+    cargo("clippy")
+        .args(["--locked", "--package=agentlog-ebpf", "--profile=probes"])
+        .args(["--target=bpfel-unknown-none", "-Zbuild-std=core", "--target-dir"])
+        .arg(workspace::target()?.join("probes-lint"))
+        .args(["--", "--deny=warnings"])
+        .env("RUSTC_BOOTSTRAP", "1")
+        .env(
+            "CARGO_ENCODED_RUSTFLAGS",
+            format!("--cfg=bpf_target_arch=\"{ARCH}\"\x1f-Ctarget-cpu=v3"),
+        )
+        .run()
+}
+
+fn python() -> Result<()> {
+    let programs = packages::pip("python-lint", &PYTHON_TOOLS)?;
+    let tool = |name| {
+        let mut command = Command::new(programs.join(name));
+        command.current_dir(workspace::root());
+        command
+    };
+    tool("ruff").args(["check", "--quiet"]).run()?;
+    tool("ruff").args(["format", "--quiet", "--diff"]).run()?;
+    tool("mypy").run()
+}
+
+fn licences() -> Result<()> {
+    let mut deny = Command::new(cargo_deny()?);
+    deny.current_dir(workspace::root()).args(["--locked", "--workspace", "--all-features"]);
+    deny.args(["check", "--hide-inclusion-graph", "licenses", "sources"]).run()
+}
+
+fn cargo_deny() -> Result<PathBuf> {
+    let prefix = tools::directory().join(format!("cargo-deny-{DENY_VERSION}"));
+    let program = prefix.join("bin/cargo-deny");
+    // Building it takes minutes, so a prebuilt one is preferred.
+    let is_ready = program.exists()
+        || shell::find("micromamba").is_some()
+            && packages::conda("cargo-deny", DENY_VERSION).inspect_err(|error| say(error)).is_ok();
+    if !is_ready {
+        packages::cargo_install("cargo-deny", DENY_VERSION, &prefix)?;
+    }
+    Ok(program)
+}

@@ -1,0 +1,83 @@
+//! Runs other programs, with errors that name them.
+
+use std::env;
+use std::ffi::OsStr;
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+
+/// The `PATH` that tests and recorded workloads get.
+pub const SYSTEM_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+
+pub trait Run {
+    /// Runs to a successful end.
+    fn run(&mut self) -> Result<()>;
+    /// Runs to a successful end and returns stdout, less its last newline.
+    fn read(&mut self) -> Result<String>;
+    /// Like `run`, but what the program prints is shown only if it fails.
+    fn run_quietly(&mut self) -> Result<()>;
+}
+
+impl Run for Command {
+    fn run(&mut self) -> Result<()> {
+        let status = self.status().with_context(|| cannot_start(self))?;
+        ensure!(status.success(), "`{}` failed ({status})", line(self));
+        Ok(())
+    }
+
+    fn read(&mut self) -> Result<String> {
+        let output = self.stderr(Stdio::inherit()).output().with_context(|| cannot_start(self))?;
+        ensure!(output.status.success(), "`{}` failed ({})", line(self), output.status);
+        Ok(String::from_utf8_lossy(&output.stdout).trim_end_matches('\n').to_owned())
+    }
+
+    fn run_quietly(&mut self) -> Result<()> {
+        let output = self.output().with_context(|| cannot_start(self))?;
+        let printed = [output.stdout, output.stderr].concat();
+        let printed = String::from_utf8_lossy(&printed);
+        ensure!(output.status.success(), "`{}` failed:\n{}", line(self), printed.trim_end());
+        Ok(())
+    }
+}
+
+fn cannot_start(command: &Command) -> String {
+    format!("cannot start {}", command.get_program().display())
+}
+
+fn line(command: &Command) -> String {
+    let words = [command.get_program()].into_iter().chain(command.get_args());
+    words.map(OsStr::to_string_lossy).collect::<Vec<_>>().join(" ")
+}
+
+/// Tells the user what is happening.
+pub fn say(message: impl Display) {
+    let _ = writeln!(io::stderr(), "xtask: {message}");
+}
+
+/// Finds a program on the user's `PATH` or the system's.
+pub fn find(program: &str) -> Option<PathBuf> {
+    find_in(env::var_os("PATH").unwrap_or_default(), program)
+        .or_else(|| find_in(SYSTEM_PATH, program))
+}
+
+pub fn find_in(path: impl AsRef<OsStr>, program: &str) -> Option<PathBuf> {
+    env::split_paths(&path).map(|folder| folder.join(program)).find(|path| path.is_file())
+}
+
+pub fn is_root() -> bool {
+    rustix::process::geteuid().is_root()
+}
+
+/// A command that runs as root, through sudo if need be. sudo drops the environment.
+pub fn as_root(program: impl AsRef<OsStr>) -> Result<Command> {
+    if is_root() {
+        return Ok(Command::new(program));
+    }
+    let sudo = find("sudo").context("this step needs root: install sudo, or run it as root")?;
+    let mut command = Command::new(sudo);
+    command.arg(program);
+    Ok(command)
+}

@@ -1,0 +1,115 @@
+//! Builds the tests as the user, and runs them as root.
+
+use std::ffi::OsString;
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::Command;
+use std::{env, fs};
+
+use anyhow::{Context, Result};
+use clap::Args;
+
+use crate::packages::{self, Debian};
+use crate::shell::{self, Run, as_root};
+use crate::workspace::{self, TESTED, cargo};
+use crate::{reveal, setup, tools};
+
+/// The system packages that tests drive.
+const DEBIAN: &[Debian] = &[
+    Debian::providing("bind9-dnsutils", "dig"),
+    Debian::program("curl"),
+    Debian::program("gcc"),
+    #[cfg(target_arch = "x86_64")]
+    Debian::providing("gcc-multilib", "/usr/lib32/crt1.o"),
+    Debian::program("git"),
+    Debian::providing("iproute2", "ip"),
+    Debian::program("mount"),
+    Debian::providing("nodejs", "node"),
+    Debian::program("openssl"),
+    Debian::program("python3"),
+    Debian::program("strace"),
+    Debian::program("sudo"),
+    Debian::program("tar"),
+    Debian::program("tmux"),
+    Debian::providing("util-linux", "unshare"),
+    Debian::program("zstd"),
+];
+
+/// Each npm package, and its folder in the tools folder, which tests know as `AGENTLOG_TOOLS`.
+const NPM: &[(&str, &str)] = &[
+    ("codex-0.177.3", "@openai/codex@0.177.3"),
+    ("gemini-cli-0.72.0", "@google/gemini-cli@0.72.0"),
+];
+
+/// Each virtual environment in the tools folder, and its packages.
+const PIP: &[(&str, &[&str])] = &[];
+
+/// The prefixes of the variables that tests still get after sudo.
+const KEPT_VARIABLES: [&str; 6] =
+    ["PATH", "LD_LIBRARY_PATH", "CARGO", "RUST", "AGENTLOG_", "PROPTEST_"];
+
+#[derive(Args)]
+pub struct Arguments {
+    /// Run only the tests whose names contain this
+    filter: Option<String>,
+    /// Run only the end-to-end tests
+    #[arg(long)]
+    e2e: bool,
+    /// Options for the test binaries, such as --nocapture
+    #[arg(last = true)]
+    options: Vec<String>,
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    setup::run()?;
+    packages::debian(DEBIAN)?;
+    for (folder, package) in NPM {
+        packages::npm(folder, package)?;
+    }
+    for (folder, packages) in PIP {
+        packages::pip(folder, packages)?;
+    }
+
+    // JSON's arrays of strings are also TOML's.
+    let runner = serde_json::json!([env::current_exe()?, "run-test-binary"]);
+    let mut test = cargo("test");
+    test.args(TESTED).args(["--no-fail-fast", "--config"]);
+    test.arg(format!("target.'cfg(all())'.runner = {runner}"));
+    test.args(arguments.e2e.then_some("--test=e2e"));
+    test.arg("--").args(&arguments.filter).args(&arguments.options);
+    test.run().ok().context("the tests failed; see above")
+}
+
+/// Runs one test binary as root, in a mount namespace of its own. This calls itself to get there.
+pub fn run_binary(command: &[OsString]) -> Result<()> {
+    const OUTER: &str = "XTASK_OUTER_NAMESPACE";
+    let namespace = fs::read_link("/proc/self/ns/mnt")?;
+    let mut next = if env::var_os(OUTER).is_some_and(|outer| outer != namespace) {
+        reveal::folders(&needed_by_test_users()?)?;
+        let mut test = Command::new(&command[0]);
+        test.args(&command[1..]).env_remove(OUTER);
+        test
+    } else {
+        let mut again = as_root("env")?;
+        let variables = env::vars_os().filter(|(name, _)| {
+            let name = name.to_string_lossy();
+            KEPT_VARIABLES.iter().any(|kept| name.starts_with(kept))
+                // Arguments are public, and a registry's token is a `CARGO` variable.
+                && !name.ends_with("TOKEN")
+        });
+        again.args(variables.map(|(name, value)| [name, value].join("=".as_ref())));
+        let unshare = shell::find("unshare").context("unshare is missing; install util-linux")?;
+        again.arg(format!("{OUTER}={}", namespace.display()));
+        again.arg(unshare).args(["--mount", "--propagation=private"]);
+        again.arg(env::current_exe()?).arg("run-test-binary").args(command);
+        again
+    };
+    Err(next.exec()).context("cannot start the test binary")
+}
+
+/// The programs, their library, the tests' files and the toolchain.
+fn needed_by_test_users() -> Result<Vec<PathBuf>> {
+    let mut folders = vec![workspace::root().to_owned(), workspace::target()?, tools::cargo_home()];
+    folders.extend(env::var_os("RUSTUP_HOME").map(PathBuf::from));
+    Ok(folders)
+}

@@ -1,0 +1,92 @@
+//! Finds the checkout, and builds its programs and tests.
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+
+use crate::shell::Run;
+use crate::{setup, tools};
+
+/// The crates whose tests run as root. Naming the same ones everywhere keeps to one build.
+pub const TESTED: [&str; 2] = ["--package=agentlog", "--package=agentlog-common"];
+
+#[derive(Clone, Copy)]
+pub enum Profile {
+    /// The build that the tests use.
+    Dev,
+    /// Optimised, and with no path into this machine's build tools: it runs only once installed.
+    Release,
+}
+
+pub struct Programs {
+    pub agentlog: PathBuf,
+    pub recorder: PathBuf,
+    pub duckdb: PathBuf,
+}
+
+pub fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is inside the workspace")
+}
+
+/// Cargo's `target` folder, wherever it has been put.
+pub fn target() -> Result<PathBuf> {
+    let own_path = env::current_exe()?;
+    Ok(own_path.ancestors().nth(2).context("run this through `cargo xtask`")?.to_owned())
+}
+
+pub fn cargo(subcommand: &str) -> Command {
+    let mut command = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
+    command.current_dir(root()).arg(subcommand);
+    // `cargo run` set these for xtask. Build scripts that watch them would run again.
+    for name in env::vars_os().filter_map(|(name, _)| name.into_string().ok()) {
+        if name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_") {
+            command.env_remove(name);
+        }
+    }
+    command
+}
+
+pub fn build(profile: Profile) -> Result<Programs> {
+    let mut command = cargo("build");
+    command.args(["--package=agentlog", "--bins"]);
+    if let Profile::Release = profile {
+        command.arg("--release").env(tools::RELOCATABLE, "1");
+    }
+    Artifacts::of(command)?.programs()
+}
+
+/// Builds the end-to-end test binary and the programs that it drives.
+pub fn build_tests() -> Result<(PathBuf, Programs)> {
+    let mut command = cargo("test");
+    command.args(TESTED).args(["--no-run", "--test=e2e"]);
+    let artifacts = Artifacts::of(command)?;
+    Ok((artifacts.executable("e2e")?, artifacts.programs()?))
+}
+
+/// What cargo reported that it built.
+struct Artifacts(Vec<Value>);
+
+impl Artifacts {
+    fn of(mut command: Command) -> Result<Self> {
+        setup::run()?;
+        let report = command.arg("--message-format=json-render-diagnostics").read()?;
+        Ok(Self(report.lines().filter_map(|line| serde_json::from_str(line).ok()).collect()))
+    }
+
+    fn executable(&self, name: &str) -> Result<PathBuf> {
+        let mut named = self.0.iter().filter(|artifact| artifact["target"]["name"] == name);
+        let path = named.find_map(|artifact| artifact["executable"].as_str());
+        Ok(path.with_context(|| format!("cargo did not build {name}"))?.into())
+    }
+
+    fn programs(&self) -> Result<Programs> {
+        Ok(Programs {
+            agentlog: self.executable("agentlog")?,
+            recorder: self.executable("agentlog-recorder")?,
+            duckdb: tools::duckdb(),
+        })
+    }
+}
