@@ -1,5 +1,7 @@
 //! A scratch world for one test: its own store, home and workspace, and an empty environment.
 
+mod isolation;
+
 use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -9,6 +11,8 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 use tempfile::TempDir;
+
+pub use self::isolation::isolated;
 
 pub const AGENTLOG: &str = env!("CARGO_BIN_EXE_agentlog");
 pub const RECORDER: &str = env!("CARGO_BIN_EXE_agentlog-recorder");
