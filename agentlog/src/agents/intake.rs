@@ -67,11 +67,6 @@ impl Budget {
 }
 
 impl Intake {
-    /// The tool calls that have ended since this was last asked, and when.
-    pub fn ended_calls(&mut self) -> Vec<(Time, String)> {
-        std::mem::take(&mut self.state.calls.ended)
-    }
-
     fn take_queued(&mut self) {
         let queued = std::iter::from_fn(|| self.queue.try_recv().ok());
         self.state.waiting.extend(queued.take(MESSAGES_PER_TICK));
@@ -213,6 +208,10 @@ fn without_a_granter(mut said: Said, heard: Heard) -> Said {
 }
 
 impl Observer for Intake {
+    fn ended_calls(&mut self) -> Vec<(Time, String)> {
+        std::mem::take(&mut self.state.calls.ended)
+    }
+
     fn event(&mut self, event: &Event, lines: &mut Lines) {
         self.lineage.event(event);
         self.watch.event(event);

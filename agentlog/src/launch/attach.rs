@@ -8,6 +8,7 @@ use anyhow::{Context, Result, ensure};
 use rustix::process::{Pid, PidfdFlags, geteuid, pidfd_open};
 
 use super::{Recording, begin, own_path, raise, tree};
+use crate::agents::Plan;
 use crate::event::session::Command;
 use crate::event::text::{from_bytes, from_os};
 use crate::recorder::protocol::Opening;
@@ -47,6 +48,7 @@ pub fn attach(store: &Path, recording: &Recording, pid: u32) -> Result<String> {
         launcher: from_os(own_path()?),
         passwordless_sudo: raise::sudo_needs_no_password(Some(&user)),
         transcript: false,
+        plan: Plan::default(),
     };
     let store = std::path::absolute(store).context("cannot resolve the store's path")?;
     begin(&raise::recorder(&store)?, &store, recording, pidfd.as_fd(), opening, Vec::new())

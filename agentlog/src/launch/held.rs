@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use super::program::{self, CannotRun};
 use super::user::RunAs;
 use super::{OWN_FAILURE, say};
+use crate::agents::{Loaded, Plan};
 use crate::event::text::from_os;
 use crate::recorder::channel::Channel;
 use crate::sys::{process, signal};
@@ -31,6 +32,7 @@ pub struct Held {
 #[derive(Serialize, Deserialize)]
 pub struct Prepared {
     pub home: Option<String>,
+    pub plan: Plan,
     #[serde(skip)]
     pub fds: Vec<OwnedFd>,
 }
@@ -42,6 +44,8 @@ impl Held {
     pub fn fork(
         argv: &[OsString],
         user: &RunAs,
+        authority: Loaded,
+        store: &Path,
         plug_in: impl FnOnce(&[BorrowedFd]) -> io::Result<()>,
     ) -> Result<(Self, Prepared)> {
         let (gate, inside) = Channel::pair()?;
@@ -51,7 +55,7 @@ impl Held {
                 let prepared = plug_in(&[inside.as_fd()])
                     .context("cannot give the command its terminal")
                     .map_err(CannotRun::from)
-                    .and_then(|()| prepare(&mut argv, user));
+                    .and_then(|()| prepare(&mut argv, user, authority, store));
                 wait_and_execute(&inside, prepared, &argv)
             })
         };
@@ -79,13 +83,22 @@ impl AsFd for Held {
     }
 }
 
-fn prepare(argv: &mut Vec<OsString>, user: &RunAs) -> Result<(PathBuf, Prepared), CannotRun> {
+fn prepare(
+    argv: &mut Vec<OsString>,
+    user: &RunAs,
+    authority: Loaded,
+    store: &Path,
+) -> Result<(PathBuf, Prepared), CannotRun> {
     user.assume()?;
     let program = program::find(&argv[0])?;
-    let mut fds = Vec::new();
+    let mut added = Vec::new();
+    let (plan, mut fds) = authority.prepare(argv, &mut added, store)?;
     let pidfd = pidfd_open(getpid(), PidfdFlags::empty());
     fds.push(pidfd.context("this kernel has no pidfd_open; agentlog needs Linux 6.1 or later")?);
-    Ok((program, Prepared { home: std::env::var_os("HOME").map(from_os), fds }))
+    for (name, value) in &added {
+        process::set_variable(name, Some(value)).context("cannot set the agent's environment")?;
+    }
+    Ok((program, Prepared { home: std::env::var_os("HOME").map(from_os), plan, fds }))
 }
 
 fn wait_and_execute(

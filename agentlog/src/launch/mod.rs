@@ -26,6 +26,7 @@ use self::held::Held;
 pub use self::program::CannotRun;
 pub use self::supervise::Ending;
 use self::user::RunAs;
+use crate::agents;
 use crate::event::session::Command;
 use crate::event::text::{from_os, printable};
 use crate::recorder::channel::Channel;
@@ -62,6 +63,7 @@ pub struct Run {
     pub user: Option<String>,
     pub on_failure: OnFailure,
     pub transcript: bool,
+    pub authority: agents::Options,
     pub argv: Vec<OsString>,
 }
 
@@ -71,10 +73,11 @@ pub fn run(run: Run) -> Result<(String, Ending)> {
     let cwd = std::env::current_dir()
         .context("the current directory is gone; change to one that exists")?;
     let user = RunAs::choose(run.user.as_deref())?;
+    let authority = run.authority.load()?;
     let owner = user.identity.as_ref().map(|identity| identity.uid);
     let tapped = run.transcript.then(|| transcript::open(owner)).transpose();
     let (mut tap, plug) = tapped.context("cannot set up the transcript")?.unzip();
-    let (agent, mut prepared) = Held::fork(&run.argv, &user, |agents_own| {
+    let (agent, mut prepared) = Held::fork(&run.argv, &user, authority, &store, |agents_own| {
         drop(tap.take());
         plug.map_or(Ok(()), |plug| plug.connect(agents_own))
     })?;
@@ -82,6 +85,7 @@ pub fn run(run: Run) -> Result<(String, Ending)> {
     prepared.fds.extend(recorders_feed.map(OwnedFd::from));
 
     let recorder = raise::recorder(&store)?;
+    raise::revoke_sudo(user.identity.as_ref())?;
     let opening = Opening {
         command: Command {
             argv: run.argv.iter().map(from_os).collect(),
@@ -93,6 +97,7 @@ pub fn run(run: Run) -> Result<(String, Ending)> {
         launcher: from_os(own_path()?),
         passwordless_sudo: raise::sudo_needs_no_password(user.identity.as_ref()),
         transcript: run.transcript,
+        plan: prepared.plan,
     };
     let session = begin(&recorder, &store, &run.recording, agent.as_fd(), opening, prepared.fds)?;
     Ok((

@@ -40,12 +40,7 @@ pub fn recorder(store: &Path) -> Result<Channel> {
         command.arg(setting);
     }
     command.arg(recorder_path()?);
-    let recorder = call_back(command, WAYS_TO_ROOT);
-    // The agent shares this terminal, and with it the credential that sudo has just cached.
-    let revoked = quiet(Command::new(sudo).arg("-k")).status();
-    let recorder = recorder?;
-    revoked.context("cannot revoke sudo's cached credential")?;
-    Ok(recorder)
+    call_back(command, WAYS_TO_ROOT)
 }
 
 const WAYS_TO_ROOT: &str = "loading eBPF probes needs root. Run agentlog as root, get sudo rights \
@@ -89,15 +84,34 @@ pub fn recorder_path() -> Result<PathBuf> {
     Ok(path)
 }
 
+/// The agent shares this terminal, and with it any credential that sudo has cached.
+pub fn revoke_sudo(user: Option<&Identity>) -> Result<()> {
+    let revoked = sudo_as(user).map(|mut sudo| sudo.arg("-k").output()).transpose();
+    revoked.map(drop).context("cannot revoke sudo's cached credential")
+}
+
 /// Whether an ordinary `user`, or else this process, can become root just by asking.
+///
+/// This lists the rules, because trying a command would have sudo report every refusal.
 pub fn sudo_needs_no_password(user: Option<&Identity>) -> bool {
+    let listed = sudo_as(user).and_then(|mut sudo| sudo.args(["-n", "-l"]).output().ok());
+    listed.is_some_and(|listed| allows_anything(&String::from_utf8_lossy(&listed.stdout)))
+}
+
+fn allows_anything(rules: &str) -> bool {
+    let never_asks = rules.contains("!authenticate");
+    rules.lines().any(|rule| (never_asks || rule.contains("NOPASSWD:")) && rule.ends_with(" ALL"))
+}
+
+/// `None` for root, who has no need of it.
+fn sudo_as(user: Option<&Identity>) -> Option<Command> {
     let is_root = user.map_or(geteuid().is_root(), |user| user.uid == 0);
-    let Some(sudo) = sudo_path().filter(|_| !is_root) else { return false };
-    let mut command = Command::new(sudo);
+    let mut sudo = Command::new(sudo_path().filter(|_| !is_root)?);
     if let Some(user) = user {
-        user.apply_to(&mut command);
+        user.apply_to(&mut sudo);
     }
-    quiet(command.args(["-n", "true"])).status().is_ok_and(|status| status.success())
+    sudo.env_clear();
+    Some(sudo)
 }
 
 /// Never from PATH, where an earlier agent may have left a program that collects passwords.
@@ -106,8 +120,4 @@ fn sudo_path() -> Option<&'static Path> {
         .into_iter()
         .map(Path::new)
         .find(|path| path.is_file())
-}
-
-fn quiet(command: &mut Command) -> &mut Command {
-    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null())
 }

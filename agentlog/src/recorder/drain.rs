@@ -72,9 +72,11 @@ impl Drain {
     pub fn run(mut self, orders: &Channel, agent: &OwnedFd) -> Result<Notice> {
         let end = self.follow(orders, agent)?;
         self.capture.finish(&mut |event| self.sink.take(event));
-        for observer in &mut self.sink.observers {
-            observer.finish(&mut self.sink.lines);
-        }
+        self.sink.each_observer(|observer, lines| {
+            // An observer may take its time, or read the ledger.
+            lines.flush();
+            observer.finish(lines);
+        });
         if matches!(end, End::TreeEnded) && self.agent != Agent::Accounted {
             self.sink.seal_agent_exit(self.clock, Vec::new());
         }
@@ -160,10 +162,18 @@ impl Sink {
     }
 
     fn tick(&mut self) {
-        for observer in &mut self.observers {
-            observer.tick(&mut self.lines);
-        }
+        self.each_observer(|observer, lines| observer.tick(lines));
         self.lines.tick();
+    }
+
+    /// Gives each observer its turn, and tells all of them of the tool calls that it saw end.
+    fn each_observer(&mut self, turn: impl Fn(&mut dyn Observer, &mut Lines)) {
+        for index in 0..self.observers.len() {
+            turn(&mut *self.observers[index], &mut self.lines);
+            for (time, call) in self.observers[index].ended_calls() {
+                self.observers.iter_mut().for_each(|observer| observer.call_ended(time, &call));
+            }
+        }
     }
 
     fn seal_agent_exit(&mut self, clock: Clock, survivors: Vec<Survivor>) {

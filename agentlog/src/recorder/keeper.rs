@@ -2,6 +2,7 @@
 
 use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
+use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
@@ -19,16 +20,17 @@ use super::opening::Draft;
 use super::protocol::Notice;
 use super::quota::{self, Quota};
 use super::worker::Worker;
+use crate::agents;
 use crate::event::session::Warning;
 use crate::ledger::{Id, Mark};
-use crate::store::{self, NewSession, Start};
+use crate::store::{self, Anchors, NewSession, Start};
 use crate::sys::credentials::confine;
 use crate::sys::process::{Peer, fork, live_as_child};
 use crate::sys::signal::{self, Signals};
 
 /// How long a caller can hold up root by not reading or not writing.
 const PATIENCE: Duration = Duration::from_secs(30);
-const ROUND: Duration = Duration::from_secs(1);
+const ROUND: Duration = Duration::from_millis(500);
 
 struct Keeper<'a> {
     launcher: &'a Channel,
@@ -36,20 +38,30 @@ struct Keeper<'a> {
     session: Id,
     folder: PathBuf,
     quota: Option<Quota>,
+    anchors: Anchors,
     signals: Signals,
     worker: Pid,
     link: Link,
+    log: Log,
     closed: Option<Mark>,
 }
 
-/// Records one session, and returns the last word for the launcher.
-pub fn keep(launcher: &Channel, caller: Peer, store: &Path, quota: Option<u64>) -> Result<Notice> {
+/// Records one session. An error has not yet been told to the launcher.
+pub fn keep(
+    launcher: &Channel,
+    caller: Peer,
+    store: &Path,
+    quota: Option<u64>,
+) -> Result<ExitCode> {
     launcher.set_patience(PATIENCE)?;
     let (subject, opening) = admit(launcher, caller, store)?;
     let store = store::Keeper::open(store)?;
     let quota = quota.filter(|_| caller.uid != 0);
     let mut quota = quota.map(|limit| Quota::new(store.path(), caller.uid, limit)).transpose()?;
     ensure!(!quota.as_ref().is_some_and(Quota::is_exceeded), quota::EXCEEDED);
+    if let Err(error) = agents::install_wiring(store.path()) {
+        tracing::warn!("cannot install the agents' settings: {error}");
+    }
 
     let session = Id::random();
     let fingerprint_key = store.session_key(session)?;
@@ -59,7 +71,7 @@ pub fn keep(launcher: &Channel, caller: Peer, store: &Path, quota: Option<u64>) 
     let probes = subject.follow()?;
     // From here on there is a ledger, which a signal must not leave unclosed.
     let signals = Signals::intercept()?;
-    let NewSession { folder, writer, unshared, .. } = store.begin(Start {
+    let NewSession { folder, header, start, writer, unshared } = store.begin(Start {
         session,
         started,
         uid: subject.identity.uid,
@@ -85,11 +97,10 @@ pub fn keep(launcher: &Channel, caller: Peer, store: &Path, quota: Option<u64>) 
     };
     let (worker, link) = fork_worker(worker, launcher)?;
     confine(CapabilitySet::empty()).context("cannot give up capabilities")?;
-    let keeper =
-        Keeper { launcher, store, session, quota, signals, worker, link, folder, closed: None };
-    let outcome = keeper.attend()?;
-    log.remove_if_empty();
-    Ok(outcome)
+    let anchors = Anchors::start(&store, &header, start);
+    let closed = None;
+    Keeper { launcher, store, session, folder, quota, anchors, signals, worker, link, log, closed }
+        .attend()
 }
 
 /// The keeper's copy of everything in `worker` is dropped: the probes, the ledger and its key.
@@ -107,49 +118,60 @@ fn fork_worker(worker: Worker, launcher: &Channel) -> Result<(Pid, Link)> {
 }
 
 impl Keeper<'_> {
-    fn attend(mut self) -> Result<Notice> {
+    fn attend(mut self) -> Result<ExitCode> {
+        let outcome = self.serve_worker()?;
+        drop(self.link);
+        // The worker holds the ledger's lock until it has gone.
+        waitpid(Some(self.worker), WaitOptions::empty())?;
+        // The launcher has gone by now if the agent left survivors.
+        let tell = |notice: &Notice| drop(self.launcher.send(notice));
+        if let Err(error) = self.store.finish(self.session, self.closed) {
+            tracing::error!("{error:#}");
+            tell(&Notice::Warning(format!("{error:#}")));
+        }
+        self.log.remove_if_empty();
+        self.anchors.finish(|| tell(&outcome));
+        Ok(if matches!(outcome, Notice::Failed(_)) { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+    }
+
+    /// Returns the worker's last word.
+    fn serve_worker(&mut self) -> Result<Notice> {
         let mut last_round = Instant::now();
-        let outcome = loop {
+        loop {
             let sources =
                 [self.signals.as_fd(), self.link.reports.as_fd(), self.link.files.as_fd()];
             let [_, has_report, wants_file] = readable(sources.map(Some), Some(ROUND))?;
-            if wants_file {
-                files::serve(&self.link.files, &self.folder);
-            }
             while let Some(delivery) = self.signals.take() {
                 if matches!(delivery.signal, libc::SIGTERM | libc::SIGINT) {
                     self.order(&Order::Stop(Reason::Asked));
                 }
             }
+            if wants_file {
+                files::serve(&self.link.files, &self.folder);
+            }
             if has_report {
                 match self.link.reports.receive() {
                     Ok(Some(Report::Notice(notice))) => drop(self.launcher.send(&notice)),
                     Ok(Some(Report::Durable(mark))) => self.note_durable(mark),
-                    Ok(Some(Report::Outcome(outcome))) => break outcome,
-                    Ok(None) | Err(_) => break Notice::Failed("the recorder died".into()),
+                    Ok(Some(Report::Outcome(outcome))) => return Ok(outcome),
+                    Ok(None) | Err(_) => return Ok(Notice::Failed("the recorder died".into())),
                 }
             }
+            self.anchors.poll().into_iter().for_each(|warning| self.order(&Order::Seal(warning)));
             if last_round.elapsed() >= ROUND {
                 last_round = Instant::now();
                 if self.quota.take_if(|quota| quota.is_exceeded()).is_some() {
                     self.order(&Order::Stop(Reason::Quota));
                 }
             }
-        };
-        drop(self.link);
-        // The worker holds the ledger's lock until it has gone.
-        waitpid(Some(self.worker), WaitOptions::empty())?;
-        let finished = self.store.finish(self.session, self.closed);
-        if let Err(error) = finished {
-            let _ = self.launcher.send(&Notice::Warning(format!("{error:#}")));
         }
-        Ok(outcome)
     }
 
     fn note_durable(&mut self, mark: Mark) {
         // The host key vouches for this session alone, whatever the worker may say.
-        if mark.session == self.session && mark.closed {
-            self.closed = Some(mark);
+        if mark.session == self.session {
+            self.anchors.offer(mark);
+            self.closed = mark.closed.then_some(mark);
         }
     }
 

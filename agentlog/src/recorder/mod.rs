@@ -35,7 +35,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context as _, Result, ensure};
-use clap::{ArgGroup, Parser};
+use clap::{ArgGroup, CommandFactory, Parser};
 use rustix::fs::Mode;
 use rustix::process::{geteuid, setsid, umask};
 use rustix::stdio::{dup2_stderr, dup2_stdin, dup2_stdout};
@@ -45,6 +45,7 @@ pub use self::diagnostics::keeper_of;
 pub use self::lines::Lines;
 pub use self::observer::{Clock, Context, Observer};
 use self::protocol::Notice;
+pub use self::worker::yield_to_the_drain;
 use crate::sys::process::{close_inherited_descriptors, fork, peer};
 
 pub const DEFAULT_STORE: &str = "/var/lib/agentlog";
@@ -64,6 +65,11 @@ struct Arguments {
     /// The disk space that one user's sessions may take, such as 10G; root has no limit
     #[arg(long, value_name = "SIZE", value_parser = |size: &str| parse_size(size).ok_or("give a size such as 10G"))]
     quota: Option<u64>,
+}
+
+/// For the manual page.
+pub fn command() -> clap::Command {
+    Arguments::command()
 }
 
 /// Runs `agentlog-recorder`.
@@ -93,11 +99,9 @@ fn serve(arguments: &Arguments) -> Result<ExitCode> {
     }
     leave_surroundings()?;
     diagnostics::install();
-    let notice = keeper::keep(&launcher, caller, &store, arguments.quota)
-        .unwrap_or_else(|error| Notice::Failed(format!("{error:#}")));
-    // The launcher has gone by now if the agent left survivors.
-    let _ = launcher.send(&notice);
-    Ok(if matches!(notice, Notice::Failed(_)) { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+    keeper::keep(&launcher, caller, &store, arguments.quota).inspect_err(|error| {
+        let _ = launcher.send(&Notice::Failed(format!("{error:#}")));
+    })
 }
 
 fn connect(name: &str) -> Result<Channel> {

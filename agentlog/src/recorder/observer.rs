@@ -22,6 +22,14 @@ pub trait Observer {
 
     /// Runs after the last kernel event and before the close.
     fn finish(&mut self, lines: &mut Lines);
+
+    /// The tool calls that this observer has seen end since it was last asked.
+    fn ended_calls(&mut self) -> Vec<(Time, String)> {
+        Vec::new()
+    }
+
+    /// Hears of each call that any observer has seen end.
+    fn call_ended(&mut self, _time: Time, _call: &str) {}
 }
 
 /// What an observer starts from. It has no privilege, and the agent's own file permissions.

@@ -6,6 +6,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::agents::Plan;
 use crate::event::session::{Command, Survivor};
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -33,6 +34,7 @@ pub struct Opening {
     pub launcher: String,
     pub passwordless_sudo: bool,
     pub transcript: bool,
+    pub plan: Plan,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

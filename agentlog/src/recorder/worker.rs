@@ -19,6 +19,7 @@ use super::link::{Link, Report, Reporter};
 use super::protocol::{Notice, Opening};
 use super::transcript::Transcriber;
 use super::{Clock, Context, Lines, Observer, opening};
+use crate::agents;
 use crate::capture::Probes;
 use crate::event::session::Warning;
 use crate::event::text::to_bytes;
@@ -77,7 +78,8 @@ impl Worker {
         }
         let mut listeners = frame.descriptors;
         let feed = opening.transcript.then(|| listeners.pop()).flatten();
-        let mut observers: Vec<Box<dyn Observer>> = Vec::new();
+        let intake = agents::start(opening.plan, listeners, &context, &mut lines)?;
+        let mut observers: Vec<Box<dyn Observer>> = vec![Box::new(intake)];
         if let Some(feed) = feed {
             let transcriber = Transcriber::start(UnixStream::from(feed).into(), &context);
             observers.push(Box::new(transcriber.context("cannot start the transcript")?));

@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use clap::{Args, ValueHint};
 
+use crate::agents;
 use crate::cli::{Global, report};
 use crate::launch::{self, CannotRun, OWN_FAILURE, OnFailure, Recording, Run};
 
@@ -28,15 +29,18 @@ pub struct Arguments {
     /// Leave out the closing summary; warnings are still printed
     #[arg(long, short)]
     quiet: bool,
+    #[command(flatten)]
+    authority: agents::Options,
     /// The command and its arguments
     #[arg(required = true, trailing_var_arg = true, value_hint = ValueHint::CommandWithArguments)]
     command: Vec<OsString>,
 }
 
 pub fn run(global: &Global, arguments: Arguments) -> ExitCode {
-    let Arguments { recording, user, on_failure, transcript, quiet, command: argv } = arguments;
+    let Arguments { recording, user, on_failure, transcript, quiet, authority, command: argv } =
+        arguments;
     let store = global.store.clone();
-    match launch::run(Run { store, recording, user, on_failure, transcript, argv }) {
+    match launch::run(Run { store, recording, user, on_failure, transcript, authority, argv }) {
         Ok((session, ending)) => {
             if !quiet {
                 let _ = writeln!(io::stderr(), "agentlog: recorded session {session}");
