@@ -1,1 +1,15 @@
-//! How a recording starts, runs, fails and ends.
+//! Starting and ending recordings: identity, terminals, privilege, faults and guards.
+
+mod attach;
+mod disk;
+mod guards;
+mod harness;
+mod kills;
+mod machine;
+mod privilege;
+mod pty;
+mod run;
+mod socket;
+mod strain;
+mod terminal;
+mod transcript;
