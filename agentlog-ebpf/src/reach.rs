@@ -14,6 +14,8 @@ use crate::record::{Priority, Program, Record};
 use crate::syscall::is;
 
 const ESRCH: i64 = 3;
+/// In place of a `siginfo`: the kernel itself is the sender.
+const SEND_SIG_PRIV: u64 = 1;
 const SI_USER: i32 = 0;
 const SI_TKILL: i32 = -6;
 const PTRACE_TRACEME: u32 = 0;
@@ -67,9 +69,9 @@ fn signal_generate(context: RawTracePointContext) -> u32 {
 #[inline(always)]
 fn try_signal(signal: u32, info: Address, target: Address) -> Option<()> {
     let sender = maps::current()?.number;
-    // The kernel's own signals have a small number for `info`, or another code.
-    let is_from_a_process =
-        info.0 > 1 && matches!(info.get::<i32>(Field::SiginfoCode), SI_USER | SI_TKILL);
+    // With no `info` a signal counts as the sender's own, and reads here as `SI_USER`.
+    let is_from_a_process = info.0 != SEND_SIG_PRIV
+        && matches!(info.get::<i32>(Field::SiginfoCode), SI_USER | SI_TKILL);
     let is_outside =
         TREE.get_ptr(target.get::<u32>(Field::TaskTgid)).is_none() && !process::has_ended(target);
     if is_from_a_process && is_outside {

@@ -10,6 +10,6 @@ mod names;
 mod raw;
 mod view;
 
-pub use drain::Capture;
+pub use drain::{Capture, boot_time};
 pub use load::{Probes, Settings};
 pub use names::{capabilities, signal as signal_name};

@@ -10,7 +10,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use crate::event::text::printable;
 
@@ -33,7 +33,7 @@ pub struct Global {
         global = true,
         env = "AGENTLOG_STORE",
         value_name = "DIR",
-        default_value = "/var/lib/agentlog",
+        default_value = crate::recorder::DEFAULT_STORE,
         display_order = 100
     )]
     pub store: PathBuf,
@@ -58,7 +58,15 @@ pub fn main() -> ExitCode {
     if let Some(status) = authority::intercept_hook() {
         return status;
     }
-    let Cli { global, command } = Cli::parse();
+    let Cli { global, command } = match Cli::try_parse() {
+        Ok(cli) => cli,
+        // The usual status for a usage error could be taken for the recorded command's own.
+        Err(error) if error.use_stderr() && is_run() => {
+            let _ = error.print();
+            return crate::launch::OWN_FAILURE.into();
+        }
+        Err(error) => error.exit(),
+    };
     let result = match command {
         Command::Record(command) => command.run(&global),
         Command::Read(command) => command.run(&global),
@@ -73,6 +81,11 @@ pub fn main() -> ExitCode {
         report(&error);
         ExitCode::FAILURE
     })
+}
+
+fn is_run() -> bool {
+    let matches = Cli::command().ignore_errors(true).try_get_matches();
+    matches.is_ok_and(|matches| matches.subcommand_name() == Some("run"))
 }
 
 /// Prints an error with its causes. They may quote recorded text, so each line is escaped.
