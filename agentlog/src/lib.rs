@@ -15,6 +15,7 @@ mod cli;
 mod contents;
 mod event;
 mod export;
+mod index;
 mod launch;
 mod ledger;
 mod present;

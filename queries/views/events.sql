@@ -1,13 +1,16 @@
--- Every line of the ledger, with the whole line as `data`. Kinds that no other view knows are here too.
+-- Every line of the ledger, of any kind, with the whole line as `data`.
 CREATE VIEW events AS
 FROM lines
 UNION ALL
 SELECT
     session,
     seq,
-    wall_time(started_ns, (line ->> 'time')::BIGINT),
-    (line ->> 'process')::BIGINT,
+    wall_time(started_ns, time),
+    process,
     kind,
-    line::JSON
-FROM loaded_file_lines
-JOIN loaded_sessions USING (session);
+    -- The line is put together again exactly as it was split.
+    try_cast(if(rest ^@ '{', rest, concat(
+        '{"kind":"', kind, '","time":', time, ',"process":', process, ',"path":"', path, '"', rest
+    )) AS JSON)
+FROM file_rows
+JOIN file_shapes USING (shape);

@@ -7,17 +7,17 @@ SELECT
     process,
     kind AS op,
     path,
-    target.path AS target,
+    target,
     access,
-    unresolved IS NOT TRUE AS resolved,
+    resolved,
     error,
     -- The best known real paths: past bind mounts, and past symlinked directories.
-    coalesce(origin, inferred, path) AS real_path,
-    coalesce(target.origin, target.inferred, target.path) AS real_target,
-    coalesce(flags, []) AS flags,
-    created IS TRUE AS created,
-    deleted IS TRUE AS deleted,
-    unconfirmed IS TRUE AS unconfirmed,
+    coalesce(other_path, path) AS real_path,
+    real_target,
+    flags,
+    created,
+    deleted,
+    unconfirmed,
     name,
     inferred,
     origin,
@@ -28,5 +28,5 @@ SELECT
     uid,
     gid,
     length
-FROM file_fields
-JOIN loaded_sessions USING (session);
+FROM file_rows
+JOIN file_shapes USING (shape);

@@ -12,6 +12,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::catalog::{self, DEFINITIONS};
+use super::load::Stretch;
 use super::named::View;
 use super::rows::Rows;
 use crate::store::Verified;
@@ -19,6 +20,7 @@ use crate::store::Verified;
 pub struct Database {
     pub(super) connection: Connection,
     pub(super) sessions: Vec<Verified>,
+    pub(super) stretches: Vec<Stretch>,
     /// The files of `queries/views/` that have run, or are on their way.
     defined: RefCell<HashSet<String>>,
 }
@@ -35,7 +37,12 @@ impl Database {
         let connection = Connection::open_in_memory_with_flags(config);
         let connection = connection.context("cannot start DuckDB")?;
         connection.execute_batch(sql!("load/tables"))?;
-        Ok(Self { connection, sessions: Vec::new(), defined: RefCell::default() })
+        Ok(Self {
+            connection,
+            sessions: Vec::new(),
+            stretches: Vec::new(),
+            defined: RefCell::default(),
+        })
     }
 
     /// Shuts out every file but these, for good.

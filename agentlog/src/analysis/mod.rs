@@ -13,15 +13,17 @@ pub(crate) use sql;
 pub mod catalog;
 mod database;
 mod load;
+mod load_files;
 mod moment;
 pub mod named;
+mod refresh;
 mod rows;
 mod selection;
 mod words;
 
 pub use database::Database;
-pub use load::is_file_kind;
 pub use moment::Moment;
+pub use refresh::{Refresher, snapshot};
 pub use rows::{Rows, time_value};
 pub use selection::{OneSession, Selection, Trust, in_parallel, readable_sessions};
 pub use words::is_blank;
@@ -29,4 +31,4 @@ pub use words::is_blank;
 type Fill = fn(&Database) -> anyhow::Result<()>;
 
 /// Files of `queries/views/` that create an empty table, and the code that then fills it.
-const FILLED_BY_CODE: &[(&str, Fill)] = &[("loaded_file_lines", Database::load_file_lines)];
+const FILLED_BY_CODE: &[(&str, Fill)] = &[("file_rows", Database::load_files)];

@@ -2,9 +2,9 @@
 
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
-use std::{fs, panic, thread};
+use std::{panic, thread};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::Args;
 
 use crate::present::{count, warn};
@@ -22,12 +22,7 @@ pub struct Trust {
 
 impl Trust {
     pub fn store(&self, path: &Path) -> Result<Store> {
-        let Some(file) = &self.key else { return Ok(Store::open(path)) };
-        let keys = fs::read_to_string(file).map_err(anyhow::Error::from);
-        let keys = keys.and_then(|text| Ok(text.parse()?)).with_context(|| {
-            format!("cannot read keys from {}; `agentlog key export` writes them", file.display())
-        })?;
-        Ok(Store::with_keys(path, keys))
+        Store::trusting(path, self.key.as_slice())
     }
 }
 
