@@ -1,13 +1,19 @@
 //! Listing, querying and following sessions.
 
+mod live;
 mod named;
 mod query;
+mod timeline;
 mod views;
+mod watch;
+
+use std::io::Write;
+use std::process::{Child, Stdio};
 
 use serde_json::{Value, json};
 
 use crate::evidence::forge;
-use crate::support::{Scratch, stderr, stdout, succeed};
+use crate::support::{Scratch, stderr, stdout, succeed, wait_until};
 
 /// A line at a whole second of the session.
 fn line(kind: &str, second: u64, process: u32, fields: Value) -> Value {
@@ -114,4 +120,33 @@ fn flip_last_byte(session: &forge::Forge) {
     let mut bytes = session.blocks.concat();
     *bytes.last_mut().unwrap() ^= 1;
     std::fs::write(session.folder.join(forge::LEDGER), bytes).unwrap();
+}
+
+/// A recorded shell that runs what the test sends it.
+struct Shell(Child);
+
+impl Shell {
+    fn start(scratch: &Scratch) -> Self {
+        let mut run = scratch.agentlog(&["run", "--", "sh"]);
+        let run = run.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+        let mut shell = Self(run.spawn().unwrap());
+        shell.run(": > started");
+        wait_until("the shell has started", || scratch.work.join("started").exists());
+        shell
+    }
+
+    fn run(&mut self, command: &str) {
+        writeln!(self.0.stdin.as_mut().unwrap(), "{command}").unwrap();
+    }
+
+    /// Closes its input, and waits for it.
+    fn end(&mut self) {
+        self.0.wait().unwrap();
+    }
+}
+
+impl Drop for Shell {
+    fn drop(&mut self) {
+        self.end();
+    }
 }

@@ -56,6 +56,7 @@ fn mistakes_name_the_cause_and_the_next_step() {
         (&["SELECT pth FROM files"], "pth", "DESCRIBE"),
         (&["FROM flies"], "flies", "--list"),
         (&[" /* nothing */ ;"], "empty", "--list"),
+        (&["--formt", "json"], "`--formt`", "--help"),
         (&["files"], "is a view", "FROM files"),
         (&["SELECT 1", "story"], "`story`", "-s"),
     ] {
@@ -91,6 +92,7 @@ fn sql_can_come_from_a_file_as_editors_save_it() {
         "q.sql",
         "\u{feff}-- count\r\nSELECT count(*) AS n\r\nFROM sessions, FILES\r\nWHERE op = $op;\r\n",
     );
+    assert_eq!(scratch.value("-- a comment first\nSELECT 1"), 1);
     let mut query = scratch.agentlog(&["query", "--format", "csv", "-", "op=open"]);
     assert_eq!(succeed(query.stdin(File::open(scratch.path("q.sql")).unwrap())), "n\n2\n");
 }

@@ -3,6 +3,8 @@
 pub mod json;
 pub mod rows;
 mod table;
+pub mod timeline;
+pub mod watch;
 
 use std::borrow::Cow;
 use std::io::{self, Write};

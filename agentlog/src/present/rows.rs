@@ -80,6 +80,11 @@ impl<W: Write> RowWriter<W> {
         }
     }
 
+    /// Passes on the rows so far. A table keeps them, to measure its columns.
+    pub fn flush(&mut self) -> io::Result<()> {
+        self.out.flush()
+    }
+
     pub fn finish(mut self) -> io::Result<()> {
         match self.format {
             Format::Table => self.table.flush(&mut self.out)?,

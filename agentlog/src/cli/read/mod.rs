@@ -2,6 +2,10 @@
 
 mod query;
 mod sessions;
+mod tail;
+mod tail_all;
+mod timeline;
+mod watch;
 
 use std::process::ExitCode;
 
@@ -9,6 +13,7 @@ use anyhow::Result;
 use clap::Subcommand;
 
 use super::Global;
+use crate::analysis::OneSession;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -16,6 +21,12 @@ pub enum Command {
     Sessions(sessions::Args),
     /// Run DuckDB SQL, or a named query, over one session or many
     Query(query::Args),
+    /// List what happened in a session, in order
+    Timeline(timeline::Args),
+    /// Follow a session's events and findings from its start until it ends
+    Tail(tail::Args),
+    /// Follow a session on the full screen: processes, events, hosts, grants and findings
+    Watch(OneSession),
 }
 
 impl Command {
@@ -23,6 +34,9 @@ impl Command {
         match self {
             Self::Sessions(args) => sessions::run(global, &args),
             Self::Query(args) => query::run(global, &args),
+            Self::Timeline(args) => timeline::run(global, &args),
+            Self::Tail(args) => tail::run(global, &args),
+            Self::Watch(session) => watch::run(global, &session),
         }
         .map(|()| ExitCode::SUCCESS)
     }

@@ -18,7 +18,7 @@ use crate::present::{Format, print_records, print_rows, warn_of_losses};
   agentlog query --all touched path=~/.aws")]
 pub struct Args {
     /// SQL, the name of a query, or - to read SQL from stdin
-    #[arg(value_name = "SQL|NAME", required_unless_present = "list")]
+    #[arg(value_name = "SQL|NAME", required_unless_present = "list", allow_hyphen_values = true)]
     query: Option<String>,
     /// Values for the query's $parameters; with only one, NAME= can be left out
     #[arg(value_name = "NAME=VALUE")]
@@ -54,6 +54,9 @@ pub fn run(global: &Global, args: &Args) -> Result<()> {
 }
 
 fn typed_sql(typed: &str) -> Result<String> {
+    // SQL may open with a comment, so a mistyped option arrives here too.
+    let is_option = typed.len() > 1 && typed.starts_with('-') && !typed.contains([' ', '\n']);
+    ensure!(!is_option, "there is no option `{typed}`; see `agentlog query --help`");
     let mut sql = typed.to_owned();
     if typed == "-" {
         sql.clear();

@@ -1,0 +1,71 @@
+//! `agentlog timeline`
+
+use std::io::{self, Write};
+use std::thread;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use crate::analysis::OneSession;
+use crate::cli::Global;
+use crate::present::timeline::{FilterArgs, Position, Printer, Stream, StreamOptions};
+use crate::present::{Format, warn};
+
+/// A block is sealed within 100 ms, so an event is printed well within 250.
+pub const POLL_INTERVAL: Duration = Duration::from_millis(25);
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    session: OneSession,
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    #[command(flatten)]
+    filter: FilterArgs,
+}
+
+pub fn run(global: &Global, args: &Args) -> Result<()> {
+    let is_for_people = args.format == Format::Table;
+    let options = StreamOptions {
+        filter: args.filter.clone(),
+        follow: false,
+        findings: is_for_people || args.filter.names_kind("finding"),
+        bookkeeping: !is_for_people,
+    };
+    let stream =
+        Stream::open(args.session.verified(&global.store)?, &options, Position::default())?;
+    if print_all(stream, Printer::new(args.format, false)?)? == 0 && is_for_people {
+        let hint = "`agentlog query 'SELECT DISTINCT kind FROM events'` lists this session's kinds";
+        let hint = if args.filter.kind.is_empty() { "times are in UTC" } else { hint };
+        writeln!(io::stderr(), "No event matches; {hint}.")?;
+    }
+    Ok(())
+}
+
+/// Prints a stream to its end, and returns the number of entries.
+pub fn print_all(mut stream: Stream, mut printer: Printer) -> Result<usize> {
+    let mut printed = 0;
+    while !stream.position.ended {
+        let entries = stream.poll()?;
+        printed += entries.len();
+        printer.print(entries)?;
+        stream.warnings.drain(..).for_each(|warning| warn(&warning));
+        if stream.is_idle {
+            pause()?;
+        }
+    }
+    printer.finish()?;
+    Ok(printed)
+}
+
+/// Waits for more to be sealed. With nothing to write, only this would notice a closed pipe.
+pub fn pause() -> io::Result<()> {
+    use rustix::event::{PollFd, PollFlags, Timespec, poll};
+    thread::sleep(POLL_INTERVAL);
+    let stdout = io::stdout();
+    let mut watched = [PollFd::new(&stdout, PollFlags::empty())];
+    match poll(&mut watched, Some(&Timespec::default())) {
+        Ok(1..) => Err(io::ErrorKind::BrokenPipe.into()),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,244 @@
+//! Chooses the entries that `timeline`, `tail` and `watch` show.
+
+use std::collections::{HashMap, HashSet};
+
+use clap::Args;
+use jiff::Timestamp;
+use regex::Regex;
+use serde_json::Value;
+
+use super::{Entry, strings};
+use crate::analysis::Moment;
+use crate::index::is_file_kind;
+
+/// An event must pass every option that is given, and any one of an option's values.
+#[derive(Args, Clone, Default)]
+#[command(next_help_heading = "Filters")]
+pub struct FilterArgs {
+    /// Only from this time on: 09:14, "2026-03-01 09:14", "10m ago", or +90s into the session (UTC)
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true)]
+    pub since: Option<Moment>,
+    /// Only before this time
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true)]
+    pub until: Option<Moment>,
+    /// Only these kinds of line, such as exec,connect,finding, or the groups file, write, process, net,
+    /// dns and tool
+    #[arg(long, value_name = "KIND", value_delimiter = ',', value_parser = parse_kind)]
+    pub kind: Vec<String>,
+    /// Only this path and all below it: absolute, from ~, or a last part such as .env; * and ? match
+    #[arg(long)]
+    pub path: Vec<String>,
+    /// Only this host and its subdomains, or this address
+    #[arg(long)]
+    pub host: Vec<String>,
+    /// Only this process and its descendants, by number in the session or by program name
+    #[arg(long, value_name = "NUMBER|NAME")]
+    pub process: Vec<String>,
+    /// Only this tool call and what it caused
+    #[arg(long, value_name = "ID")]
+    pub tool_call: Option<String>,
+}
+
+impl FilterArgs {
+    pub fn names_kind(&self, kind: &str) -> bool {
+        self.kind.iter().any(|typed| is_of_kind(kind, &Value::Null, typed))
+    }
+}
+
+/// The filter for one session. It must see every entry, in order.
+pub struct Filter {
+    args: FilterArgs,
+    since: Timestamp,
+    until: Timestamp,
+    paths: Vec<Regex>,
+    hosts: Vec<Regex>,
+    processes: HashSet<u64>,
+    /// Connects that may yet turn out to be to a wanted host, by socket.
+    unnamed: HashMap<u64, Vec<Entry>>,
+    /// The lines about the wanted path, host, process or call, if any of those is given.
+    admitted: Option<HashSet<u64>>,
+    /// What attribution gives for `--tool-call`.
+    pub caused: Caused,
+}
+
+#[derive(Default, serde::Deserialize)]
+pub struct Caused {
+    pub processes: HashSet<u64>,
+    pub seqs: HashSet<u64>,
+}
+
+impl Filter {
+    pub fn new(args: &FilterArgs, started: Timestamp) -> Self {
+        let host =
+            |typed: &String| wildcards(&format!("*.{}", typed.trim_matches('.').to_lowercase()));
+        let has_subject = args.tool_call.is_some()
+            || [&args.path, &args.host, &args.process].iter().any(|values| !values.is_empty());
+        Self {
+            since: args.since.map_or(Timestamp::MIN, |moment| moment.resolve(started)),
+            until: args.until.map_or(Timestamp::MAX, |moment| moment.resolve(started)),
+            paths: path_patterns(&args.path, "*"),
+            hosts: args.host.iter().filter_map(host).collect(),
+            processes: args.process.iter().filter_map(|typed| typed.parse().ok()).collect(),
+            unnamed: HashMap::new(),
+            admitted: has_subject.then(HashSet::new),
+            caused: Caused::default(),
+            args: args.clone(),
+        }
+    }
+
+    /// Adds the entries to show now. A connect is held until its host is known.
+    pub fn pass(&mut self, entry: Entry, shown: &mut Vec<Entry>) {
+        self.learn(&entry);
+        let socket = entry.data["socket"].as_u64();
+        let is_to_host = self.is_to_host(&entry);
+        if is_to_host || entry.kind() == "server_name" || entry.data["closed"] == true {
+            let held = socket.and_then(|socket| self.unnamed.remove(&socket));
+            for earlier in held.filter(|_| is_to_host).into_iter().flatten() {
+                self.admit(Entry { peer: entry.peer.clone(), ..earlier }, shown);
+            }
+        }
+        match socket {
+            _ if !self.is_about_subject(&entry) => {}
+            _ if is_to_host => self.admit(entry, shown),
+            Some(socket) if matches!(entry.kind(), "connect" | "outcome") => {
+                self.unnamed.entry(socket).or_default().push(entry);
+            }
+            _ => {}
+        }
+    }
+
+    /// A finding is about whatever its evidence is about.
+    pub fn passes_finding(&self, finding: &Entry) -> bool {
+        self.admitted.as_ref().is_none_or(|seqs| seqs.contains(&finding.seq))
+            && self.is_of_kind_and_time(finding)
+    }
+
+    fn admit(&mut self, entry: Entry, shown: &mut Vec<Entry>) {
+        if let Some(seqs) = &mut self.admitted {
+            seqs.insert(entry.seq);
+        }
+        if self.is_of_kind_and_time(&entry) {
+            shown.push(entry);
+        }
+    }
+
+    fn is_of_kind_and_time(&self, entry: &Entry) -> bool {
+        let kinds = &self.args.kind;
+        (self.since..self.until).contains(&entry.time)
+            && (kinds.is_empty()
+                || kinds.iter().any(|kind| is_of_kind(entry.kind(), &entry.data, kind)))
+    }
+
+    fn learn(&mut self, entry: &Entry) {
+        if let ("user", Some(home)) = (entry.kind(), entry.data["home"].as_str()) {
+            self.paths = path_patterns(&self.args.path, home);
+        }
+        if let ("fork" | "adopt" | "exec", Some(process)) = (entry.kind(), entry.process) {
+            let parent = entry.data["parent"].as_u64();
+            let is_named = |name: &String| {
+                entry.program() == Some(name)
+                    || (entry.data["error"].is_null()
+                        && [entry.text("path"), entry.text("interpreter")]
+                            .iter()
+                            .any(|path| path == name || super::file_name(path) == name))
+            };
+            if parent.is_some_and(|parent| self.processes.contains(&parent))
+                || self.args.process.iter().any(is_named)
+            {
+                self.processes.insert(process);
+            }
+        }
+    }
+
+    fn is_about_subject(&self, entry: &Entry) -> bool {
+        let FilterArgs { path, process, tool_call, .. } = &self.args;
+        let is_by =
+            |processes: &HashSet<u64>| entry.process.is_some_and(|p| processes.contains(&p));
+        (path.is_empty() || paths(entry).any(|path| matches(&self.paths, &format!("{path}/"))))
+            && (process.is_empty() || is_by(&self.processes))
+            && (tool_call.is_none()
+                || is_by(&self.caused.processes)
+                || self.caused.seqs.contains(&entry.seq))
+    }
+
+    fn is_to_host(&self, entry: &Entry) -> bool {
+        if self.args.host.is_empty() {
+            return true;
+        }
+        let is_host = |host: &str| matches(&self.hosts, &format!(".{}", host.to_lowercase()));
+        match &entry.peer {
+            Some(peer) => is_host(&peer.address) || peer.host.as_deref().is_some_and(is_host),
+            None if entry.kind().starts_with("dns_") => {
+                is_host(entry.text("name")) || strings(&entry.data["answers"]).any(is_host)
+            }
+            None => false,
+        }
+    }
+}
+
+/// Whether a line is of the kind or group that `--kind` names.
+pub fn is_of_kind(kind: &str, data: &Value, typed: &str) -> bool {
+    let is_dns = kind.starts_with("dns_");
+    match typed {
+        "file" => is_file_kind(kind),
+        "write" => is_file_kind(kind) && (data["access"] != "read" || data["created"] == true),
+        "process" => matches!(kind, "adopt" | "fork" | "exec" | "exit"),
+        "net" => is_dns || SOCKET_KINDS.contains(&kind),
+        "dns" => is_dns,
+        "tool" => kind.starts_with("tool_"),
+        typed => typed == kind,
+    }
+}
+
+const SOCKET_KINDS: [&str; 7] =
+    ["connect", "send", "listen", "accept", "outcome", "traffic", "server_name"];
+
+/// Forgives capitals, hyphens and the names of the views.
+fn parse_kind(typed: &str) -> Result<String, &'static str> {
+    let kind = typed.trim().to_lowercase().replace('-', "_");
+    Ok(match kind.as_str() {
+        "" => return Err("name a kind, such as exec"),
+        "files" | "writes" | "execs" | "opens" | "findings" | "privileges" | "tool_calls" => {
+            kind.trim_end_matches('s')
+        }
+        "processes" => "process",
+        "network" | "connections" => "net",
+        "lookups" => "dns",
+        other => other,
+    }
+    .into())
+}
+
+/// Every path that a line names.
+fn paths(entry: &Entry) -> impl Iterator<Item = &str> {
+    let fields = ["path", "inferred", "origin", "interpreter", "address"];
+    let places = [&entry.data, &entry.data["target"]];
+    places.into_iter().flat_map(move |place| fields.map(|field| place[field].as_str())).flatten()
+}
+
+/// The same rules as `path_matches` in SQL.
+fn path_patterns(typed: &[String], home: &str) -> Vec<Regex> {
+    let pattern = |typed: &String| {
+        let whole = match typed.strip_prefix('~') {
+            Some(rest) if rest.is_empty() || rest.starts_with('/') => {
+                format!("{}{rest}", home.trim_end_matches('/'))
+            }
+            _ if typed.starts_with('/') => typed.clone(),
+            _ => format!("*/{}", typed.strip_prefix("./").unwrap_or(typed)),
+        };
+        wildcards(&format!("{}/*", whole.trim_end_matches('/')))
+    };
+    typed.iter().filter_map(pattern).collect()
+}
+
+/// `None` for a pattern too big to compile, which is also longer than any path.
+fn wildcards(pattern: &str) -> Option<Regex> {
+    let pattern = pattern
+        .split('*')
+        .map(|part| part.split('?').map(regex::escape).collect::<Vec<_>>().join("."));
+    Regex::new(&format!("(?s)^{}$", pattern.collect::<Vec<_>>().join(".*"))).ok()
+}
+
+fn matches(patterns: &[Regex], text: &str) -> bool {
+    patterns.iter().any(|pattern| pattern.is_match(text))
+}
