@@ -2,6 +2,7 @@
 
 mod bundles;
 pub mod forge;
+mod golden;
 mod hostile;
 mod tools;
 mod verdicts;

@@ -10,7 +10,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use super::forge::Forge;
-use crate::support::{AGENTLOG, Scratch, stderr, succeed};
+use crate::support::{Scratch, stderr, succeed};
 
 pub const SECOND: u64 = 1_000_000_000;
 pub const SEAL: usize = 284;
@@ -90,14 +90,9 @@ pub fn refuse(command: &mut Command, message: &str) {
     assert!(stderr(&output).contains(message), "`{message}` is not in: {}", stderr(&output));
 }
 
-/// `agentlog` under another uid, which may be unable to reach the build folder.
 pub fn agentlog_as(scratch: &Scratch, uid: u32, args: &[&str]) -> Command {
-    let program = scratch.root().join("agentlog");
-    if !program.exists() && fs::hard_link(AGENTLOG, &program).is_err() {
-        succeed(Command::new("cp").arg(AGENTLOG).arg(&program));
-    }
-    let mut command = scratch.command(program);
-    command.args(args).uid(uid).gid(uid);
+    let mut command = scratch.agentlog(args);
+    command.uid(uid).gid(uid);
     command
 }
 

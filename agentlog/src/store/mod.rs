@@ -22,6 +22,7 @@ mod verified;
 pub use anchors::Anchors;
 pub use audit::{Audit, Outcome};
 pub use keeper::{Keeper, NewSession, Start};
+pub use ownership::{Missing, root_owned};
 pub use resolve::Store;
 pub use session::{Intro, Session};
 pub use verified::{Cursor, Verified};

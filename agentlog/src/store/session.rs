@@ -70,6 +70,10 @@ impl Session {
         self.header.as_ref()
     }
 
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+
     pub fn intro(&self) -> &Intro {
         &self.intro
     }

@@ -1,0 +1,59 @@
+//! Both verifiers, over the ledgers that stay for good.
+
+use std::fs;
+use std::process::{Command, Output};
+
+use serde_json::{Value, json};
+
+use super::tools::exit_code;
+use crate::support::{Scratch, stderr, stdout};
+
+const GOLDEN: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/golden");
+
+/// Runs each case, checks its exit code, and hands on those that have a verdict.
+fn each_case(verifier: impl Fn() -> Command, check: impl Fn(&Value, &Output)) {
+    let cases = fs::read_to_string(format!("{GOLDEN}/cases.jsonl")).unwrap();
+    assert!(cases.lines().count() >= 38);
+    for case in cases.lines().map(|case| serde_json::from_str::<Value>(case).unwrap()) {
+        let mut command = verifier();
+        command.current_dir(GOLDEN).arg(format!("./{}", case["path"].as_str().unwrap()));
+        command.args(["--key", case["key"].as_str().unwrap_or("host.pub")]);
+        command.args(case["anchor"].as_str().iter().flat_map(|file| ["--anchor", file]));
+        let output = command.output().unwrap();
+        let code = case["verdict"].as_str().map_or(1, exit_code);
+        assert_eq!(
+            output.status.code(),
+            Some(code),
+            "{case}\n{}{}",
+            stdout(&output),
+            stderr(&output)
+        );
+        if case["verdict"].is_null() {
+            assert!(output.stdout.is_empty() && !stderr(&output).contains("Traceback"), "{case}");
+        } else {
+            check(&case, &output);
+        }
+    }
+}
+
+/// What the verifiers must agree on. `block` is where the damage is.
+fn essence(report: &Value, block: &Value) -> Value {
+    let withheld = report["withheld"].as_object().cloned().unwrap_or_default();
+    json!([report["verdict"], report["events"], report["lost"], withheld, block])
+}
+
+#[test]
+fn agentlog_reaches_the_golden_verdicts() {
+    let scratch = Scratch::new();
+    each_case(
+        || scratch.agentlog(&["verify", "--format", "json"]),
+        |case, output| {
+            let report: Value = serde_json::from_slice(&output.stdout).unwrap();
+            assert_eq!(
+                essence(&report, &report["damage"]["block"]),
+                essence(case, &case["block"]),
+                "{case}"
+            );
+        },
+    );
+}
