@@ -1,9 +1,14 @@
 //! `cargo xtask`: sets up, tests, measures and packages agentlog.
 
+mod demo;
+mod dist;
 mod fleet;
+mod install;
 mod lint;
+mod notices;
 mod packages;
 mod reveal;
+mod scratch;
 mod setup;
 mod shell;
 mod test;
@@ -13,6 +18,7 @@ mod vm;
 mod workspace;
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -24,6 +30,20 @@ use clap::Parser;
 enum Task {
     /// Install what the build needs: Rust's source, bpf-linker and DuckDB's library
     Setup,
+    /// Record a harmless scripted agent, verify the ledger and print the summary (uses sudo)
+    Demo(demo::Arguments),
+    /// Build and install both programs, DuckDB, man pages and completions
+    Install {
+        /// The folder that gets bin, lib and share; sudo is used if it is not yours
+        #[arg(long, value_name = "DIR", default_value = "/usr/local")]
+        prefix: PathBuf,
+    },
+    /// Build a tarball and a Debian package, in target/dist
+    Dist {
+        /// Also install and use each, in a private mount namespace (uses sudo)
+        #[arg(long)]
+        check: bool,
+    },
     /// Run every test, with real probes in this kernel (uses sudo)
     Test(test::Arguments),
     /// Run the capture tests on Debian's kernels, in QEMU
@@ -56,6 +76,9 @@ fn main() -> ExitCode {
 fn run(task: Task) -> Result<()> {
     match task {
         Task::Setup => setup::run(),
+        Task::Demo(arguments) => demo::run(&arguments),
+        Task::Install { prefix } => install::run(&prefix),
+        Task::Dist { check } => dist::run(check),
         Task::Test(arguments) => test::run(&arguments),
         Task::Vm { filter } => {
             let (test_binary, programs) = workspace::build_tests()?;

@@ -1,0 +1,45 @@
+//! `agentlog completions` and the man pages, both made from the command line's own definition.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::{CommandFactory, Subcommand};
+use clap_complete::Shell;
+
+use super::Cli;
+use crate::recorder;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Print a script that makes a shell complete agentlog's commands and options
+    #[command(after_help = "Example:\n  source <(agentlog completions bash)")]
+    Completions {
+        /// The shell
+        #[arg(ignore_case = true)]
+        shell: Shell,
+    },
+    /// Write the man pages into a folder
+    #[command(hide = true)]
+    Man { folder: PathBuf },
+}
+
+impl Command {
+    pub fn run(self) -> Result<ExitCode> {
+        match self {
+            Self::Completions { shell } => {
+                // The generator panics if a write fails, as it does on a closed pipe.
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Cli::command(), "agentlog", &mut script);
+                io::stdout().write_all(&script)?;
+            }
+            Self::Man { folder } => fs::create_dir_all(&folder)
+                .and_then(|()| clap_mangen::generate_to(Cli::command(), &folder))
+                .and_then(|()| clap_mangen::generate_to(recorder::command(), &folder))
+                .with_context(|| format!("cannot write man pages in {}", folder.display()))?,
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
