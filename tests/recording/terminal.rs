@@ -44,13 +44,13 @@ fn a_command_that_handles_ctrl_c_gets_it_once_and_goes_on() {
 
 #[test]
 fn ctrl_z_stops_the_job_and_fg_resumes_it() {
-    in_a_terminal("echo waiting; read -r line; touch $line; exit 4", |mut pty, scratch| {
-        pty.expect("waiting");
+    in_a_terminal("echo waiting $$.; read -r line; touch $line; exit 4", |mut pty, scratch| {
+        pty.expect("waiting ");
+        let agent = pty.expect(".").parse().unwrap();
         for _ in 0..2 {
             pty.send("\x1a");
             pty.expect("Stopped");
             pty.expect(PROMPT);
-            let agent = of_kind(scratch, "adopt")[0]["pid"].as_u64().unwrap() as u32;
             let is_stopped = || status_field(agent, "State").unwrap().starts_with('T');
             assert!(is_stopped());
             pty.send("fg\n");
