@@ -15,7 +15,7 @@ use crate::support::{Scratch, stderr, succeed, wait_until};
 /// A uid with no account.
 pub const NOBODY_IN_PARTICULAR: &str = "61234";
 /// A script's way to wait for [`Running::resume`].
-pub const PAUSE: &str = "echo paused; read -r _";
+pub const PAUSE: &str = "echo paused; read -r _ || :";
 /// Makes events that do not compress, for as long as it is left to.
 pub const CHATTER: &str = "while :; do /bin/true $(od -An -N2000 -tx8 /dev/urandom); done";
 

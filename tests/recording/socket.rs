@@ -69,12 +69,17 @@ fn the_quota_ends_a_recording_and_refuses_the_next() {
     assert_eq!(verdict(&machine.scratch), "stopped");
 }
 
-/// Sends the request on stdin, about the process `argv[1]` or else a child, and prints the answer.
+/// Sends the request on stdin and prints the answer. Its argument is a pid, or a child to start.
 const CLIENT: &str = r#"
 import os, socket, struct, subprocess, sys
 request = sys.stdin.buffer.read()
-child = subprocess.Popen(["cat"], stdin=subprocess.PIPE)
-pidfd = os.pidfd_open(int(sys.argv[1]) or child.pid)
+if sys.argv[1].isdigit():
+    pidfd = os.pidfd_open(int(sys.argv[1]))
+else:
+    child = subprocess.Popen(sys.argv[1].split(), stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    os.write(child.stdin.fileno(), b"started")
+    child.stdout.read(1)
+    pidfd = os.pidfd_open(child.pid)
 recorder = socket.socket(socket.AF_UNIX)
 recorder.connect("/run/agentlog/recorder.sock")
 socket.send_fds(recorder, [struct.pack("<I", len(request)) + request], [pidfd])
@@ -89,25 +94,31 @@ fn a_request_for_more_than_the_callers_own_child_is_refused() {
     let _service = Service::start(&machine, "1G");
     let mut others = Running::start(&mut machine.shell(OTHER_USER, PAUSE));
     let mut unrelated = Running::start(&mut machine.shell(USER, PAUSE));
-    for (pid, change, refusal) in [
-        (others.child.id(), json!({}), "is not the caller's own child"),
-        (unrelated.child.id(), json!({}), "is not the caller's own child"),
-        (0, json!({"attach": true}), "only root can attach"),
-        (0, json!({"store": "/run/chosen"}), "writes only to /var/lib/agentlog"),
-        (0, json!({"ring_size": 1 << 30}), "only root can ask"),
-        (0, json!({"version": "0.0.0"}), "install them together"),
-        (0, json!({"attach": "maybe"}), "malformed"),
-        (0, json!({}), "the launcher ended early"),
+    succeed(&mut machine.as_root(&["install", "-m", "2755", "-g", "other", "/bin/cat", "/run/set-gid-cat"]));
+    let [others_pid, unrelated_pid] = [&others, &unrelated].map(|it| it.child.id().to_string());
+    for (process, change, refusal) in [
+        (others_pid.as_str(), json!({}), "is not the caller's own child"),
+        (&unrelated_pid, json!({}), "is not the caller's own child"),
+        ("/run/set-gid-cat", json!({}), "with the caller's ids"),
+        ("cat", json!({"attach": true}), "only root can attach"),
+        ("cat", json!({"store": "/run/chosen"}), "writes only to /var/lib/agentlog"),
+        ("cat", json!({"ring_size": 1 << 30}), "only root can ask"),
+        ("cat", json!({"version": "0.0.0"}), "install them together"),
+        ("cat", json!({"attach": "maybe"}), "malformed"),
+        ("cat", json!({}), "the launcher ended early"),
     ] {
         let version = env!("CARGO_PKG_VERSION");
         let mut request =
             json!({"version": version, "store": "/var/lib/agentlog", "attach": false});
         request.as_object_mut().unwrap().extend(change.as_object().unwrap().clone());
-        let client = ["python3", "-c", CLIENT, &pid.to_string()];
+        let client = ["python3", "-c", CLIENT, process];
         let mut client = Running::spawn(&mut machine.as_user(USER, &client));
         write!(client.child.stdin.as_ref().unwrap(), "{request}").unwrap();
         assert_contains(&(client.finish().1 + &client.stderr.text()), refusal);
     }
+    let sandboxed = ["unshare", "--mount", "setpriv", "--reuid=dev", "--regid=dev", "--init-groups"];
+    let output = machine.as_root(&sandboxed).args(["agentlog", "run", "true"]).output().unwrap();
+    assert_contains(&stderr(&output), "mount namespace that the recorder is outside of");
     assert!(sessions(&machine.scratch).is_empty());
     others.finish();
     unrelated.finish();

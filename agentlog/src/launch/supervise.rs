@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use libc::c_int;
-use rustix::process::{
+use rustix::process::{DumpableBehavior, set_dumpable_behavior, 
     Pid, WaitOptions, WaitStatus, getpgrp, getpid, getsid, set_child_subreaper, wait,
 };
 
@@ -66,6 +66,8 @@ pub fn supervise(
     on_failure: OnFailure,
 ) -> Result<Ending> {
     let mut signals = Signals::intercept()?;
+    // The agent has this process's uid, and could otherwise act through it unrecorded.
+    set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
     if on_failure == OnFailure::Stop {
         // Orphans then stay within reach.
         set_child_subreaper(Some(getpid()))?;

@@ -60,14 +60,7 @@ pub fn admit(launcher: &Channel, caller: Peer, store: &Path) -> Result<(Subject,
         started_by = request.invoker.unwrap_or(0);
     } else {
         ensure!(!request.attach, "only root can attach to a running process");
-        // With a transcript, the monitor of the agent's terminal stands between the two.
-        let grandparent = Status::read(status.parent).map(|parent| parent.parent);
-        let is_own_child = caller.pid != 0
-            && (status.parent == caller.pid || grandparent.ok() == Some(caller.pid));
-        ensure!(
-            is_own_child && status.uids.iter().all(|&uid| uid == caller.uid),
-            "process {pid} is not the caller's own child, so it cannot be recorded"
-        );
+        check_ownership(caller, pid, &status)?;
         ensure!(
             settings.ring_size <= MAX_RING_SIZE && settings.max_processes <= MAX_PROCESSES,
             "only root can ask for a --ring-size over {}M or --max-processes over {MAX_PROCESSES}",
@@ -77,6 +70,28 @@ pub fn admit(launcher: &Channel, caller: Peer, store: &Path) -> Result<(Subject,
     let opening = launcher.receive_frame()?.context("the launcher ended early")?;
     let (identity, attach) = (status.identity, request.attach);
     Ok((Subject { pid, pidfd, identity, started_by, settings, attach }, opening))
+}
+
+/// The worker will read files as this process can, so it must have nothing that its caller lacks.
+fn check_ownership(caller: Peer, pid: u32, status: &Status) -> Result<()> {
+    // With a transcript, the monitor of the agent's terminal stands between the two.
+    let grandparent = Status::read(status.parent).map(|parent| parent.parent).ok();
+    ensure!(
+        caller.pid != 0
+            && (status.parent == caller.pid || grandparent == Some(caller.pid))
+            && status.uids.iter().all(|&uid| uid == caller.uid)
+            && status.gids.iter().all(|&gid| gid == caller.gid),
+        "process {pid} is not the caller's own child with the caller's ids, so it cannot be recorded"
+    );
+    let view = |process: &str| {
+        ["ns/mnt", "root"].map(|link| std::fs::read_link(format!("/proc/{process}/{link}")).ok())
+    };
+    ensure!(
+        view(&pid.to_string()) == view("self"),
+        "the command is in a chroot or a mount namespace that the recorder is outside of; run \
+         `sudo agentlog` there"
+    );
+    Ok(())
 }
 
 impl Subject {

@@ -19,6 +19,7 @@ use super::link::{Link, Order, Reason, Report};
 use super::opening::Draft;
 use super::protocol::Notice;
 use super::quota::{self, Quota};
+use super::shelter::take_shelter;
 use super::worker::Worker;
 use crate::agents;
 use crate::event::session::Warning;
@@ -67,6 +68,7 @@ pub fn keep(
     let fingerprint_key = store.session_key(session)?;
     signal::reset(libc::SIGCHLD);
     let draft = Draft::start(&subject, &opening, fingerprint_key, launcher)?;
+    let exposed = take_shelter();
     let (clock, started) = (Clock::start(), Timestamp::now());
     let probes = subject.follow()?;
     // From here on there is a ledger, which a signal must not leave unclosed.
@@ -82,6 +84,7 @@ pub fn keep(
     let log = Log::adopt(store.create_file(session, diagnostics::FILE_NAME)?, &folder)?;
     quota.iter_mut().for_each(|quota| quota.include(&folder));
 
+    let unshared = unshared.map(|message| Warning { code: "unshared".into(), message });
     let worker = Worker {
         session,
         store: store.path().to_owned(),
@@ -91,9 +94,7 @@ pub fn keep(
         writer,
         clock,
         fingerprint_key,
-        warnings: Vec::from_iter(
-            unshared.map(|message| Warning { code: "unshared".into(), message }),
-        ),
+        warnings: unshared.into_iter().chain(exposed).collect(),
     };
     let (worker, link) = fork_worker(worker, launcher)?;
     confine(CapabilitySet::empty()).context("cannot give up capabilities")?;

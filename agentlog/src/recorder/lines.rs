@@ -13,12 +13,15 @@ use crate::event::{Body, ProcessId, Time, Word};
 use crate::ledger::{Error, Syncer, Writer};
 
 const SYNC_INTERVAL: Duration = Duration::from_secs(1);
+/// So few that they fit the launcher's socket unread, and a stopped launcher holds up nobody.
+const WARNINGS_SHOWN: usize = 16;
 
 /// Sealing never fails for its caller. The first failure is kept, and ends the recording.
 pub struct Lines {
     writer: Writer,
     clock: Clock,
     keeper: Reporter,
+    warnings: usize,
     failure: Option<Error>,
     syncing: JoinHandle<Result<(), Error>>,
     /// Dropped to ask for the last sync.
@@ -35,7 +38,7 @@ impl Lines {
             }
             sync(&syncer, &reporter)
         })?;
-        Ok(Self { writer, clock, keeper, failure: None, syncing, keep_syncing })
+        Ok(Self { writer, clock, keeper, warnings: 0, failure: None, syncing, keep_syncing })
     }
 
     pub fn seal(&mut self, time: Time, process: Option<ProcessId>, body: &impl Body) {
@@ -47,7 +50,10 @@ impl Lines {
     pub fn warn(&mut self, code: impl Into<Word>, message: impl Into<String>) {
         let warning = Warning { code: code.into(), message: message.into() };
         self.seal(self.clock.now(), None, &warning);
-        self.tell(Notice::Warning(warning.message));
+        self.warnings += 1;
+        if self.warnings <= WARNINGS_SHOWN {
+            self.tell(Notice::Warning(warning.message));
+        }
     }
 
     pub(super) fn tell(&self, notice: Notice) {

@@ -22,6 +22,7 @@ mod observer;
 mod opening;
 pub mod protocol;
 mod quota;
+mod shelter;
 pub mod status;
 pub mod transcript;
 mod worker;

@@ -8,9 +8,10 @@ use crate::sys::credentials::Identity;
 #[derive(Debug, PartialEq)]
 pub struct Status {
     pub parent: u32,
-    /// The real, effective, saved and file system uids.
+    /// The real, effective, saved and file system ids.
     pub uids: Vec<u32>,
-    /// The effective ids.
+    pub gids: Vec<u32>,
+    /// The effective uid, with the real gid: a set-gid program's group is not its user's to borrow.
     pub identity: Identity,
 }
 
@@ -22,13 +23,13 @@ impl Status {
     }
 
     fn parse(status: &str) -> Option<Self> {
-        let uids = numbers(status, "Uid:")?;
+        let (uids, gids) = (numbers(status, "Uid:")?, numbers(status, "Gid:")?);
         let identity = Identity {
             uid: *uids.get(1)?,
-            gid: *numbers(status, "Gid:")?.get(1)?,
+            gid: *gids.first()?,
             groups: numbers(status, "Groups:")?,
         };
-        Some(Self { parent: *numbers(status, "PPid:")?.first()?, uids, identity })
+        Some(Self { parent: *numbers(status, "PPid:")?.first()?, uids, gids, identity })
     }
 }
 
@@ -51,10 +52,10 @@ mod tests {
     fn a_process_name_cannot_pose_as_a_field() {
         let status =
             "Name:\tx\\nUid:\t0 0\nPPid:\t7\nUid:\t1\t2\t3\t4\nGid:\t5\t6\t7\t8\nGroups:\t \n";
-        let identity = Identity { uid: 2, gid: 6, groups: vec![] };
+        let identity = Identity { uid: 2, gid: 5, groups: vec![] };
         assert_eq!(
             Status::parse(status),
-            Some(Status { parent: 7, uids: vec![1, 2, 3, 4], identity })
+            Some(Status { parent: 7, uids: vec![1, 2, 3, 4], gids: vec![5, 6, 7, 8], identity })
         );
     }
 }

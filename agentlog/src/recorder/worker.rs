@@ -18,7 +18,7 @@ use super::files::Files;
 use super::link::{Link, Report, Reporter};
 use super::protocol::{Notice, Opening};
 use super::transcript::Transcriber;
-use super::{Clock, Context, Lines, Observer, opening};
+use super::{Clock, Context, Lines, Observer, opening, shelter};
 use crate::agents;
 use crate::capture::Probes;
 use crate::event::session::Warning;
@@ -29,8 +29,6 @@ use crate::sys::credentials::Identity;
 
 /// Debian and systemd both leave this uid unassigned.
 const STRANGER: u32 = 65_529;
-/// Sealing an event takes longer than making one, so a fair share of a busy machine is too little.
-const DRAIN_NICENESS: i32 = -15;
 
 /// What the worker inherits from the keeper.
 pub struct Worker {
@@ -56,7 +54,7 @@ impl Worker {
 
     fn record(self, orders: &Channel, keeper: &Reporter, files: Files) -> Result<Notice> {
         let Self { session, store, subject, opening: frame, probes, writer, clock, .. } = self;
-        if let Err(error) = setpriority_process(None, DRAIN_NICENESS) {
+        if let Err(error) = setpriority_process(None, shelter::NICENESS) {
             tracing::info!("cannot raise the recorder's priority: {error}");
         }
         give_up_root(&subject.identity)?;

@@ -87,6 +87,7 @@ pub struct Peer {
     /// Zero if the peer is outside this pid namespace.
     pub pid: u32,
     pub uid: u32,
+    pub gid: u32,
 }
 
 pub fn peer(socket: impl AsFd) -> io::Result<Peer> {
@@ -97,5 +98,5 @@ pub fn peer(socket: impl AsFd) -> io::Result<Peer> {
     check(unsafe {
         libc::getsockopt(socket, libc::SOL_SOCKET, libc::SO_PEERCRED, value, &mut length)
     })?;
-    Ok(Peer { pid: peer.pid as u32, uid: peer.uid })
+    Ok(Peer { pid: peer.pid as u32, uid: peer.uid, gid: peer.gid })
 }

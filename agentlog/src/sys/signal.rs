@@ -4,6 +4,8 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, BorrowedFd, FromRawFd};
+use std::os::unix::process::CommandExt;
+use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use libc::c_int;
@@ -88,6 +90,18 @@ pub fn suffer(signal: c_int) {
         libc::raise(signal);
         libc::sigprocmask(libc::SIG_UNBLOCK, only.as_ptr(), std::ptr::null_mut());
         libc::sigprocmask(libc::SIG_BLOCK, only.as_ptr(), std::ptr::null_mut());
+    }
+}
+
+/// Keeps `command` from inheriting the signals that [`Signals`] has blocked.
+pub fn unblock_for(command: &mut Command) {
+    // SAFETY: both calls are safe between fork and exec, and the first initialises the set.
+    unsafe {
+        command.pre_exec(|| {
+            let mut none = MaybeUninit::uninit();
+            libc::sigemptyset(none.as_mut_ptr());
+            check(libc::sigprocmask(libc::SIG_SETMASK, none.as_ptr(), std::ptr::null_mut())).map(drop)
+        });
     }
 }
 

@@ -6,7 +6,7 @@
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
-use rustix::process::{Pid, WaitOptions, getpid, ioctl_tiocsctty, setpgid, setsid, waitpid};
+use rustix::process::{DumpableBehavior, set_dumpable_behavior, Pid, WaitOptions, getpid, ioctl_tiocsctty, setpgid, setsid, waitpid};
 use rustix::termios::tcsetpgrp;
 
 use crate::launch::{Ending, OWN_FAILURE};
@@ -26,6 +26,7 @@ pub fn interpose(terminal: &OwnedFd, agents_own: &[BorrowedFd]) -> io::Result<()
     };
     signal::reset(libc::SIGCHLD);
     live_as_child(agents_own, || {
+        let _ = set_dumpable_behavior(DumpableBehavior::NotDumpable);
         let ending = monitor(agent, &signals).unwrap_or(Ending::Exited(OWN_FAILURE));
         let _ = tcsetpgrp(terminal, getpid());
         ending.mirror()
