@@ -94,7 +94,15 @@ fn a_request_for_more_than_the_callers_own_child_is_refused() {
     let _service = Service::start(&machine, "1G");
     let mut others = Running::start(&mut machine.shell(OTHER_USER, PAUSE));
     let mut unrelated = Running::start(&mut machine.shell(USER, PAUSE));
-    succeed(&mut machine.as_root(&["install", "-m", "2755", "-g", "other", "/bin/cat", "/run/set-gid-cat"]));
+    succeed(&mut machine.as_root(&[
+        "install",
+        "-m",
+        "2755",
+        "-g",
+        "other",
+        "/bin/cat",
+        "/run/set-gid-cat",
+    ]));
     let [others_pid, unrelated_pid] = [&others, &unrelated].map(|it| it.child.id().to_string());
     for (process, change, refusal) in [
         (others_pid.as_str(), json!({}), "is not the caller's own child"),
@@ -116,7 +124,8 @@ fn a_request_for_more_than_the_callers_own_child_is_refused() {
         write!(client.child.stdin.as_ref().unwrap(), "{request}").unwrap();
         assert_contains(&(client.finish().1 + &client.stderr.text()), refusal);
     }
-    let sandboxed = ["unshare", "--mount", "setpriv", "--reuid=dev", "--regid=dev", "--init-groups"];
+    let sandboxed =
+        ["unshare", "--mount", "setpriv", "--reuid=dev", "--regid=dev", "--init-groups"];
     let output = machine.as_root(&sandboxed).args(["agentlog", "run", "true"]).output().unwrap();
     assert_contains(&stderr(&output), "mount namespace that the recorder is outside of");
     assert!(sessions(&machine.scratch).is_empty());

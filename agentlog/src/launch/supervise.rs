@@ -6,8 +6,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use libc::c_int;
-use rustix::process::{DumpableBehavior, set_dumpable_behavior, 
-    Pid, WaitOptions, WaitStatus, getpgrp, getpid, getsid, set_child_subreaper, wait,
+use rustix::process::{
+    DumpableBehavior, Pid, WaitOptions, WaitStatus, getpgrp, getpid, getsid, set_child_subreaper,
+    set_dumpable_behavior, wait,
 };
 
 use super::held::Held;

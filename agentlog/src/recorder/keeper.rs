@@ -21,13 +21,13 @@ use super::protocol::Notice;
 use super::quota::{self, Quota};
 use super::shelter::take_shelter;
 use super::worker::Worker;
-use crate::agents;
 use crate::event::session::Warning;
 use crate::ledger::{Id, Mark};
 use crate::store::{self, Anchors, NewSession, Start};
 use crate::sys::credentials::confine;
 use crate::sys::process::{Peer, fork, live_as_child};
 use crate::sys::signal::{self, Signals};
+use crate::{agents, index};
 
 /// How long a caller can hold up root by not reading or not writing.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -94,6 +94,7 @@ pub fn keep(
         writer,
         clock,
         fingerprint_key,
+        index: index::Files::create(&folder),
         warnings: unshared.into_iter().chain(exposed).collect(),
     };
     let (worker, link) = fork_worker(worker, launcher)?;
@@ -131,7 +132,10 @@ impl Keeper<'_> {
             tell(&Notice::Warning(format!("{error:#}")));
         }
         self.log.remove_if_empty();
-        self.anchors.finish(|| tell(&outcome));
+        self.anchors.finish(|warnings| {
+            warnings.into_iter().for_each(|warning| tell(&Notice::Warning(warning.message)));
+            tell(&outcome);
+        });
         Ok(if matches!(outcome, Notice::Failed(_)) { ExitCode::FAILURE } else { ExitCode::SUCCESS })
     }
 

@@ -3,10 +3,9 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use rustix::time::{ClockId, clock_gettime};
-
 use super::Lines;
 use super::files::Files;
+use crate::capture::boot_time;
 use crate::event::Time;
 use crate::event::kernel::Event;
 use crate::event::session::User;
@@ -53,11 +52,10 @@ pub struct Clock {
 
 impl Clock {
     pub fn start() -> Self {
-        Self { origin: Self { origin: 0 }.now() }
+        Self { origin: boot_time() }
     }
 
     pub fn now(self) -> Time {
-        let now = clock_gettime(ClockId::Boottime);
-        (now.tv_sec as u64 * 1_000_000_000 + now.tv_nsec as u64).saturating_sub(self.origin)
+        boot_time().saturating_sub(self.origin)
     }
 }

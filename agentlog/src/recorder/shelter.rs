@@ -53,6 +53,9 @@ mod tests {
         leave_delegated_cgroup(hierarchy.path(), "users").unwrap();
         assert!(!path("cgroup.procs").exists());
         leave_delegated_cgroup(hierarchy.path(), "users/manager/terminal").unwrap();
-        assert_eq!(fs::read_to_string(path("cgroup.procs")).unwrap(), std::process::id().to_string());
+        assert_eq!(
+            fs::read_to_string(path("cgroup.procs")).unwrap(),
+            std::process::id().to_string()
+        );
     }
 }

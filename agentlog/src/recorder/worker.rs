@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::{future, thread};
+use std::{future, io, thread};
 
 use anyhow::{Context as _, Result};
 use rustix::process::setpriority_process;
@@ -23,6 +23,7 @@ use crate::agents;
 use crate::capture::Probes;
 use crate::event::session::Warning;
 use crate::event::text::to_bytes;
+use crate::index::{self, Indexer};
 use crate::ledger::{Id, Writer};
 use crate::scrub::Scrubber;
 use crate::sys::credentials::Identity;
@@ -40,6 +41,7 @@ pub struct Worker {
     pub writer: Writer,
     pub clock: Clock,
     pub fingerprint_key: [u8; 32],
+    pub index: io::Result<index::Files>,
     pub warnings: Vec<Warning>,
 }
 
@@ -81,6 +83,11 @@ impl Worker {
         if let Some(feed) = feed {
             let transcriber = Transcriber::start(UnixStream::from(feed).into(), &context);
             observers.push(Box::new(transcriber.context("cannot start the transcript")?));
+        }
+        // It reads what the others have sealed, so it goes last. Queries work without it.
+        match self.index.and_then(|files| Indexer::start(files, clock)) {
+            Ok(indexer) => observers.push(Box::new(indexer)),
+            Err(error) => tracing::warn!("recording without an index: {error}"),
         }
         let capture = probes.into_capture(clock.origin)?;
 

@@ -62,15 +62,14 @@ impl Anchors {
 
     /// Makes a last attempt, and calls `release` when that is over or is taking long. What is
     /// still undelivered is noted in the store log, and left for the next recorder.
-    pub fn finish(self, release: impl FnOnce()) {
+    pub fn finish(self, release: impl FnOnce(Vec<Warning>)) {
         let warnings = self.0.map(|link| link.warnings);
-        let wait = |limit| {
+        let wait = |limit| -> Vec<_> {
             let deadline = Instant::now() + limit;
             let left = || deadline.saturating_duration_since(Instant::now());
-            while warnings.as_ref().is_some_and(|it| it.recv_timeout(left()).is_ok()) {}
+            std::iter::from_fn(|| warnings.as_ref()?.recv_timeout(left()).ok()).collect()
         };
-        wait(PATIENCE);
-        release();
+        release(wait(PATIENCE));
         wait(COMMAND_TIMEOUT * 3);
     }
 }

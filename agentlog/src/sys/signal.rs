@@ -100,7 +100,8 @@ pub fn unblock_for(command: &mut Command) {
         command.pre_exec(|| {
             let mut none = MaybeUninit::uninit();
             libc::sigemptyset(none.as_mut_ptr());
-            check(libc::sigprocmask(libc::SIG_SETMASK, none.as_ptr(), std::ptr::null_mut())).map(drop)
+            check(libc::sigprocmask(libc::SIG_SETMASK, none.as_ptr(), std::ptr::null_mut()))
+                .map(drop)
         });
     }
 }

@@ -6,7 +6,10 @@
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
-use rustix::process::{DumpableBehavior, set_dumpable_behavior, Pid, WaitOptions, getpid, ioctl_tiocsctty, setpgid, setsid, waitpid};
+use rustix::process::{
+    DumpableBehavior, Pid, WaitOptions, getpid, ioctl_tiocsctty, set_dumpable_behavior, setpgid,
+    setsid, waitpid,
+};
 use rustix::termios::tcsetpgrp;
 
 use crate::launch::{Ending, OWN_FAILURE};
