@@ -1,0 +1,63 @@
+-- The processes that name a tool call by its id, or that run its very command.
+-- Several `candidates` mean that identical calls were open at once.
+CREATE TABLE call_roots AS
+WITH
+exported AS (
+    SELECT session, seq, time, process,
+        unnest([env ->> 'CODEX_TOOL_CALL_ID', env ->> 'AGENTLOG_TOOL_CALL']) AS given
+    FROM commands
+    WHERE env::VARCHAR <> '{}'
+),
+-- A recording that was started inside someone else's tool call has that call's id throughout.
+outer_calls AS (
+    SELECT session, given FROM exported WHERE process = 1
+),
+-- When an agent uses an id again, the recorder adds `#` and a number to it.
+by_id AS (
+    SELECT
+        exported.session,
+        exported.process,
+        [first(calls.id ORDER BY exported.seq, if(calls.started <= time, calls.seq, -calls.seq) DESC)]
+            AS candidates
+    FROM exported
+    ANTI JOIN outer_calls USING (session, given)
+    JOIN reported_calls AS calls
+        ON calls.session = exported.session AND regexp_replace(calls.id, '#\d+$', '') = given
+    GROUP BY ALL
+),
+fits AS (
+    SELECT
+        session,
+        commands.process,
+        id,
+        closed,
+        CASE
+            WHEN time < started THEN if(late AND NOT refused, 2, NULL)
+            -- It ran all the same.
+            WHEN refused THEN 4
+            WHEN time <= closed THEN 1
+            -- A background call returns before its shell has started.
+            WHEN time <= returned + INTERVAL 5 SECONDS THEN 3
+        END AS fit
+    FROM commands
+    JOIN reported_calls USING (session, command)
+    WHERE commands.process <> 1
+),
+plausible AS (
+    SELECT *
+    FROM fits
+    WHERE fit IS NOT NULL
+    QUALIFY fit <> 3 OR min(fit) OVER (PARTITION BY session, id) = 3
+),
+-- The start of a call that was reported late is unsure, so the next such call to end is taken.
+best AS (
+    SELECT *
+    FROM plausible
+    QUALIFY rank() OVER (PARTITION BY session, process ORDER BY fit, if(fit = 2, closed, NULL)) = 1
+)
+SELECT session, process, 'id' AS method, candidates FROM by_id
+UNION ALL
+SELECT session, process, 'command', list_sort(list(DISTINCT id))
+FROM best
+ANTI JOIN by_id USING (session, process)
+GROUP BY ALL;

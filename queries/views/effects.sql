@@ -1,0 +1,63 @@
+-- What the session did that a rule can speak of: each read, write, host and command.
+-- `aliases` are other spellings of `subject`. Looking for a file that is not there is no effect.
+CREATE VIEW effects AS
+WITH
+opened AS NOT MATERIALIZED (
+    SELECT *
+    FROM files
+    WHERE starts_with(real_path, '/')
+        AND coalesce(error, '') NOT IN ('ENOENT', 'ENOTDIR', 'EEXIST', 'ENXIO')
+        AND NOT (list_has_any(flags, ['directory', 'path']) AND access = 'read')
+),
+receivers AS (
+    SELECT session, '127.0.0.1' AS address, (data ->> 'port')::INTEGER AS port
+    FROM lines
+    WHERE kind = 'intake'
+    UNION
+    SELECT session, server, port FROM lookups
+),
+endpoints AS (
+    SELECT *, if(contains(address, ':'), '[' || address || ']', address) || ':' || port AS endpoint
+    FROM connections
+    ANTI JOIN receivers USING (session, address, port)
+    -- Connecting a datagram socket sends nothing: resolvers do it to port 0 to rank addresses.
+    WHERE op IN ('connect', 'send') AND protocol <> 'unix' AND port > 0
+),
+programs AS (
+    SELECT *, coalesce(' ' || nullif(array_to_string(words[2:], ' '), ''), '') AS arguments
+    FROM commands
+)
+SELECT session, seq, time, process,
+    if(access = 'read' AND NOT created AND NOT list_contains(flags, 'truncate'), 'read', 'write') AS kind,
+    real_path AS subject, []::VARCHAR[] AS aliases, error
+FROM opened
+UNION ALL
+-- A file that is moved or linked can then be read under its new name.
+SELECT session, seq, time, process, 'read', if(op = 'link', real_target, real_path), [], error
+FROM opened
+WHERE access = 'read_write' OR op IN ('rename', 'link')
+UNION ALL
+SELECT session, seq, time, process, 'write', real_target, [], error FROM opened WHERE op = 'rename'
+UNION ALL
+SELECT session, seq, time, process, 'host', coalesce(host || ':' || port, endpoint), [endpoint], NULL
+FROM endpoints
+UNION ALL
+SELECT session, seq, time, process, 'host', lower(name), [], NULL FROM lookups
+UNION ALL
+-- A program goes by the name that it was run as and by its real one, never by its own argv[0].
+SELECT session, seq, time, process, 'command', parse_filename(coalesce(name, path)) || arguments,
+    [parse_filename(path) || arguments, path || arguments, coalesce(name, path) || arguments], NULL
+FROM programs;
+
+-- What every program needs, and so no allow-list has to name.
+CREATE MACRO is_ambient(kind, subject) AS kind IN ('read', 'write') AND (
+    regexp_matches(subject, '^/dev/(null|zero|full|u?random|tty|ptmx|pts/\w+)$')
+    OR regexp_matches(subject, '^/proc/\d+/(task/\d+/)?(comm|oom_score_adj|[ug]id_map|setgroups)$')
+    OR (
+        kind = 'read'
+        AND regexp_matches(subject, '^/(usr|s?bin|lib\w*|etc|proc|sys|run/systemd/resolve)(/|$)')
+        AND NOT regexp_matches(
+            subject, '^/etc/(g?shadow|sudoers|ssh/.*_key$|ssl/private)|^/proc/.*/(environ|mem)$|/\.\./'
+        )
+    )
+);

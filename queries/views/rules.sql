@@ -1,0 +1,70 @@
+-- Each rule of a policy, a settings file or a grant, and from when until when it held.
+CREATE TABLE rules AS
+WITH
+changes AS (
+    SELECT
+        session,
+        seq,
+        wall_time(started_ns, coalesce((data ->> 'changed')::BIGINT, 0)) AS time,
+        process,
+        kind AS source,
+        data ->> 'path' AS origin,
+        (data ->> 'changed') IS NULL AS found,
+        data
+    FROM lines
+    JOIN loaded_sessions USING (session)
+    WHERE kind IN ('policy', 'settings')
+    UNION ALL
+    SELECT session, seq, happened, process, if(channel = 'grant', 'grant', 'agent'), agent, false,
+        data
+    FROM claims
+    WHERE kind = 'grant' AND flag IS NULL
+),
+added AS (
+    SELECT *, unnest(rule_list(data -> 'rules')) AS matcher FROM changes
+),
+revoked AS (
+    SELECT session, seq, time, origin, unnest(rule_list(data -> 'revoked')) AS matcher FROM changes
+),
+held AS (
+    SELECT
+        *,
+        matcher.type IN ('mode', 'sandbox') AS is_mode,
+        if(is_mode, lag(matcher.scope) OVER alike, NULL) AS previous,
+        if(is_mode, lead(time) OVER alike, NULL) AS replaced,
+        (
+            SELECT min(revoked.time)
+            FROM revoked
+            WHERE revoked.session = added.session
+                AND revoked.origin = added.origin
+                AND revoked.seq > added.seq
+                AND revoked.matcher.effect = added.matcher.effect
+                AND revoked.matcher.type = added.matcher.type
+                AND revoked.matcher.scope = added.matcher.scope
+        ) AS withdrawn
+    FROM added
+    WINDOW alike AS (PARTITION BY session, origin, matcher.type ORDER BY seq)
+)
+SELECT
+    session,
+    seq,
+    time,
+    process,
+    source,
+    origin,
+    matcher.effect,
+    matcher.type AS kind,
+    matcher.scope,
+    least(replaced, withdrawn, time + to_seconds((data ->> 'seconds')::BIGINT)) AS until,
+    data ->> 'approver' AS approver,
+    CASE
+        WHEN found OR matcher.effect <> 'allow' THEN false
+        -- The first mode that an agent reports is the one that it started in.
+        WHEN is_mode AND source = 'agent' AND previous IS NULL THEN false
+        WHEN is_mode THEN mode_rank(matcher.scope) > mode_rank(previous)
+        ELSE true
+    END AS widened,
+    previous,
+    data ->> 'reason' AS reason,
+    matcher
+FROM held;
