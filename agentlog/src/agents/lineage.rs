@@ -22,7 +22,7 @@ pub struct Node {
     /// A digest of the first shell script that it ran, or else of its first program's arguments.
     pub command: u64,
     pub kind: Kind,
-    /// Its environment named a tool call.
+    /// Its environment or its wrapper marks it as a tool call's, reported or not.
     pub in_call: bool,
     /// It was told to take one prompt and ask nothing.
     pub headless: bool,
@@ -132,10 +132,14 @@ impl Lineage {
                 (Kind::Helper, exec.argv.join(" "))
             }
             (Kind::Shell, _) | (Kind::Program, None) => return,
-            (_, Some(script)) => (Kind::Shell, shell::unwrapped(script)),
+            (_, Some(script)) => {
+                let wrapped = shell::unwrapped(script);
+                node.in_call |= wrapped.is_some() && process != 1;
+                (Kind::Shell, wrapped.unwrap_or_else(|| script.to_owned()))
+            }
             (_, None) => (Kind::Program, exec.argv.join(" ")),
         };
-        (node.kind, node.command, node.began) = (kind, digest(&command), time);
+        (node.kind, node.command, node.began) = (kind, digest(command.trim()), time);
     }
 
     /// The process behind a connection, and when it connected if the kernel's word survived.

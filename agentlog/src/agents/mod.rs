@@ -28,6 +28,6 @@ mod watch;
 mod wiring;
 
 pub use gemini::wiring::install as install_wiring;
-pub use intake::Intake;
+pub use listen::bind_hooks;
 pub use plan::{Loaded, Options, Plan};
 pub use start::start;

@@ -20,8 +20,8 @@ pub fn script(argv: &[String]) -> Option<&str> {
     rest.iter().map(String::as_str).find(|word| !word.starts_with('-'))
 }
 
-/// The command that an agent was asked to run, without the wrapper that it put around it.
-pub fn unwrapped(script: &str) -> String {
+/// The command inside a script that is Claude Code's or Gemini's wrapper for a tool call.
+pub fn unwrapped(script: &str) -> Option<String> {
     let claude = || {
         let wrapper = script.split_once("&& pwd -P")?;
         let words = shell_words::split(&script[wrapper.0.find("eval ")?..]).ok()?;
@@ -31,7 +31,7 @@ pub fn unwrapped(script: &str) -> String {
         let body = script.strip_prefix("shopt -u ")?.split_once("' EXIT\n")?.1;
         Some(body.rsplit_once("\n)\n")?.0.to_owned())
     };
-    claude().or_else(gemini).as_deref().unwrap_or(script).trim().to_owned()
+    claude().or_else(gemini)
 }
 
 /// Whether this runs `agentlog hook` or `agentlog grant`, and nothing else.
@@ -58,9 +58,9 @@ mod tests {
         assert_eq!(script(&argv("/bin/bash -c -l 'a b'")), Some("a b"));
         assert_eq!(script(&argv("bash --norc build.sh")), None);
         let claude = r#"source s && eval 'echo '"'"'a b'"'"'' < /dev/null && pwd -P >| /tmp/c"#;
-        assert_eq!(unwrapped(claude), "echo 'a b'");
+        assert_eq!(unwrapped(claude).unwrap(), "echo 'a b'");
         let gemini = "shopt -u x; f=t\n(\n  trap 'jobs -p' EXIT\n(a\n)\nb\n)\n__code=$?";
-        assert_eq!(unwrapped(gemini), "(a\n)\nb");
+        assert_eq!(unwrapped(gemini).unwrap(), "(a\n)\nb");
     }
 
     #[test]
