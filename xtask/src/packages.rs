@@ -121,7 +121,7 @@ fn path_with(folder: &Path) -> Result<std::ffi::OsString> {
     Ok(std::env::join_paths(std::env::split_paths(&path).chain([folder.to_owned()]))?)
 }
 
-fn once(
+pub fn once(
     folder: &str,
     packages: &str,
     client: &str,
