@@ -13,6 +13,7 @@ mod analysis;
 mod capture;
 mod cli;
 mod contents;
+mod doctor;
 mod event;
 mod export;
 mod index;

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use agentlog_common::field::{ABSENT, Field, Offsets};
+use agentlog_common::field::{ABSENT, Field, Offsets, Registers};
 use agentlog_common::state::command;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use aya::programs::{BtfTracePoint, RawTracePoint, RawTracePointRunOptions, TestRun};
@@ -76,9 +76,8 @@ impl Probes {
             (1..=MAX_PROCESSES).contains(&settings.max_processes),
             "the limit on processes must be from 1 to {MAX_PROCESSES}"
         );
-        let bytes = std::fs::read(BTF_PATH).map_err(no_btf)?;
-        let btf = Btf::parse(&bytes).ok_or_else(|| no_btf("its format is not understood"))?;
-        let offsets = offsets(&btf)?;
+        let btf = std::fs::read(BTF_PATH).map_err(no_btf)?;
+        let (offsets, registers) = layout(&btf)?;
         let page = rustix::param::page_size() as u32;
         let ring_size = settings.ring_size.max(page).next_power_of_two();
         // The last quarter is kept for what must not be pushed out by a flood of reads.
@@ -88,7 +87,7 @@ impl Probes {
             // Nothing in the probes is relocated by aya, and the attempt is slow.
             .btf(None)
             .override_global("OFFSETS", offsets.as_bytes(), true)
-            .override_global("REGISTERS", arch::registers(&btf)?.as_bytes(), true)
+            .override_global("REGISTERS", registers.as_bytes(), true)
             .override_global("CALLS", arch::call_table().as_bytes(), true)
             .override_global("ROUTINE_LIMIT", &routine_limit, true)
             .map_max_entries("EVENTS", ring_size)
@@ -105,7 +104,7 @@ impl Probes {
             attached: Vec::new(),
             missing: Vec::new(),
         };
-        probes.attach_all(&bytes, &offsets)?;
+        probes.attach_all(&btf, &offsets)?;
         Ok(probes)
     }
 
@@ -158,7 +157,13 @@ impl Probes {
     }
 }
 
-fn offsets(btf: &Btf) -> Result<Offsets> {
+/// Whether the probes can be fitted to this kernel. It takes no privilege to tell.
+pub fn check_kernel_types() -> Result<()> {
+    layout(&std::fs::read(BTF_PATH).map_err(no_btf)?).map(drop)
+}
+
+fn layout(btf: &[u8]) -> Result<(Offsets, Registers)> {
+    let btf = Btf::parse(btf).ok_or_else(|| no_btf("its format is not understood"))?;
     let mut offsets = [ABSENT; Field::PATHS.len()];
     for (offset, path) in offsets.iter_mut().zip(Field::PATHS) {
         let is_optional =
@@ -172,7 +177,7 @@ fn offsets(btf: &Btf) -> Result<Offsets> {
             ),
         }
     }
-    Ok(offsets)
+    Ok((offsets, arch::registers(&btf)?))
 }
 
 fn attach_raw(program: &mut RawTracePoint, names: &[&'static str]) -> Result<&'static str> {

@@ -11,5 +11,5 @@ mod raw;
 mod view;
 
 pub use drain::{Capture, boot_time};
-pub use load::{Probes, Settings};
+pub use load::{Probes, Settings, check_kernel_types};
 pub use names::{capabilities, signal as signal_name};

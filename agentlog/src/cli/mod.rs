@@ -2,6 +2,7 @@
 
 mod answer;
 mod authority;
+mod doctor;
 mod evidence;
 mod read;
 mod record;
@@ -51,6 +52,8 @@ enum Command {
     Authority(authority::Command),
     #[command(flatten)]
     Evidence(evidence::Command),
+    /// Check that this machine can record, by firing each probe
+    Doctor(doctor::Args),
 }
 
 /// Runs `agentlog`.
@@ -73,6 +76,7 @@ pub fn main() -> ExitCode {
         Command::Answer(command) => command.run(&global),
         Command::Authority(command) => command.run(&global),
         Command::Evidence(command) => command.run(&global),
+        Command::Doctor(command) => command.run(&global),
     };
     result.unwrap_or_else(|error| {
         if is_closed_pipe(&error) {

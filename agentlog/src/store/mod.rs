@@ -7,6 +7,7 @@ mod audit;
 pub mod bundle;
 #[cfg(test)]
 pub mod fixture;
+mod health;
 mod keeper;
 pub mod layout;
 mod log;
@@ -21,6 +22,7 @@ mod verified;
 
 pub use anchors::Anchors;
 pub use audit::{Audit, Outcome};
+pub use health::check_place;
 pub use keeper::{Keeper, NewSession, Start};
 pub use ownership::{Missing, root_owned};
 pub use resolve::Store;

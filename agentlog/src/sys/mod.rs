@@ -14,3 +14,4 @@ use std::io;
 fn check(status: libc::c_int) -> io::Result<libc::c_int> {
     if status == -1 { Err(io::Error::last_os_error()) } else { Ok(status) }
 }
+pub mod uring;

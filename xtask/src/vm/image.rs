@@ -32,7 +32,9 @@ pub fn build(
         Debian::providing("iproute2", "ip"),
     ])?;
     let root = scratch.join("root");
-    for folder in "dev etc modules proc sys tmp usr/bin usr/lib usr/sbin var/lib workloads".split(' ') {
+    for folder in
+        "dev etc modules proc sys tmp usr/bin usr/lib usr/sbin var/lib workloads".split(' ')
+    {
         fs::create_dir_all(root.join(folder))?;
     }
     for folder in ["bin", "lib", "sbin"] {
@@ -56,14 +58,19 @@ pub fn build(
     }
     add_workloads(&root.join("workloads"))?;
 
-    let tests = [test_binary.to_str().context("the path is not UTF-8")?, filter.unwrap_or("capture::")];
+    let tests =
+        [test_binary.to_str().context("the path is not UTF-8")?, filter.unwrap_or("capture::")];
     fs::write(root.join("tests"), tests.join("\n") + "\n")?;
     fs::write(root.join("init"), include_str!("init").replace("@PASSED@", PASSED))?;
     fs::set_permissions(root.join("init"), fs::Permissions::from_mode(0o755))?;
 
     let image = scratch.join("initramfs");
     let archive = "find . | cpio --create --format=newc --owner=0:0 --quiet";
-    Command::new("sh").args(["-c", archive]).current_dir(root).stdout(File::create(&image)?).run()?;
+    Command::new("sh")
+        .args(["-c", archive])
+        .current_dir(root)
+        .stdout(File::create(&image)?)
+        .run()?;
     Ok(image)
 }
 
@@ -72,7 +79,8 @@ fn add_program(root: &Path, program: &Path, destination: &Path) -> Result<()> {
     // `ldd` fails for a static program, which needs nothing.
     let libraries = Command::new("ldd").arg(program).output().context("cannot run ldd")?.stdout;
     for line in String::from_utf8_lossy(&libraries).lines() {
-        if let Some((library, _)) = line.find('/').and_then(|start| line[start..].rsplit_once(" (")) {
+        if let Some((library, _)) = line.find('/').and_then(|start| line[start..].rsplit_once(" ("))
+        {
             add_file(root, library.as_ref(), library.as_ref())?;
         }
     }

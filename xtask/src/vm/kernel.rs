@@ -22,7 +22,10 @@ impl Kernel {
             as_root("apt-get")?.arg("update").run_quietly()?;
             let download = tempfile::tempdir()?;
             let mut apt = Command::new("apt-get");
-            apt.arg("download").arg(newest_package(series)?).current_dir(&download).run_quietly()?;
+            apt.arg("download")
+                .arg(newest_package(series)?)
+                .current_dir(&download)
+                .run_quietly()?;
             let package = fs::read_dir(&download)?.next().context("nothing was downloaded")??;
             Command::new("dpkg-deb").arg("--extract").arg(package.path()).arg(root).run()
         })?;

@@ -1,0 +1,82 @@
+//! What can be checked by looking.
+
+use std::path::Path;
+
+use super::Status::{self, Failed, Warning};
+use crate::launch::raise;
+use crate::store::{self, Store};
+use crate::{capture, present};
+
+const OLDEST_KERNEL: (u32, u32) = (6, 1);
+const LOW_SPACE: u64 = 256 << 20;
+
+type Finding = (Status, String);
+
+pub fn kernel() -> Finding {
+    let release = rustix::system::uname().release().to_string_lossy().into_owned();
+    let mut numbers = release.split(|it: char| !it.is_ascii_digit()).map(str::parse::<u32>);
+    match (numbers.next(), numbers.next()) {
+        (Some(Ok(major)), Some(Ok(minor))) if (major, minor) < OLDEST_KERNEL => {
+            (Failed, format!("Linux {release} is too old; boot 6.1 or later"))
+        }
+        _ => (Status::Ok, format!("Linux {release}")),
+    }
+}
+
+pub fn btf() -> Finding {
+    match capture::check_kernel_types() {
+        Ok(()) => (Status::Ok, "it has every field that the probes need".into()),
+        Err(error) => (Failed, format!("{error:#}")),
+    }
+}
+
+pub fn privileges() -> Finding {
+    if let Err(error) = raise::recorder_path() {
+        return (Failed, format!("{error:#}"));
+    }
+    if rustix::process::geteuid().is_root() {
+        (Status::Ok, "running as root; use `run --user` to keep the agent from being root".into())
+    } else if raise::sudo_needs_no_password(None) {
+        let advice = "require a password, or run the agent as another user";
+        (Warning, format!("sudo needs no password, so an agent can reach the recorder; {advice}"))
+    } else if Path::new(raise::SYSTEM_SOCKET).exists() {
+        (Status::Ok, format!("the recorder starts through {}, or else sudo", raise::SYSTEM_SOCKET))
+    } else {
+        (Status::Ok, "the recorder starts through sudo".into())
+    }
+}
+
+pub fn store(path: &Path) -> Finding {
+    let shown = path.display();
+    let path = std::path::absolute(path).unwrap_or_default();
+    let existing = path.ancestors().find(|folder| folder.exists()).unwrap_or(&path);
+    let advice = "choose a folder that only root can change, with --store";
+    if let Err(error) = store::check_place(&path) {
+        return (Failed, format!("{error:#}; {advice}"));
+    }
+    let free = match rustix::fs::statvfs(existing) {
+        Ok(disk) => disk.f_bavail * disk.f_frsize,
+        Err(error) => return (Failed, format!("cannot examine {shown}: {error}; {advice}")),
+    };
+    let space = present::bytes(free);
+    if free < LOW_SPACE {
+        (Warning, format!("{shown} has only {space} free; make room, as with `agentlog prune`"))
+    } else if existing == path {
+        (Status::Ok, format!("{shown} is root's alone, with {space} free"))
+    } else {
+        (Status::Ok, format!("{shown} will be made by the first recording; {space} free"))
+    }
+}
+
+pub fn key(path: &Path) -> Finding {
+    let store = Store::open(path);
+    if store.id().is_none() {
+        return (Status::Ok, "the first recording will make it".into());
+    }
+    match store.distrust().map(String::from).or_else(|| store.private_key_fault()) {
+        Some(fault) => (Failed, fault),
+        None => {
+            (Status::Ok, "trusted, and private to root; `agentlog key export` prints it".into())
+        }
+    }
+}
