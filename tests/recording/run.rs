@@ -101,7 +101,7 @@ fn agentlogs_own_failures_exit_125_and_run_nothing() {
         (["--user", "no-such-user"], "give --user a login name or a numeric uid"),
         (["--store", "/etc/passwd/store"], "cannot use /etc/passwd/store as a store"),
         (["--max-processes", "4000000000"], "limit on processes"),
-        (["--ring-size", "lots"], "give a power of two"),
+        (["--ring-size", "lots"], "give a size from 4K"),
         (["--name", "last"], "already means the newest session"),
     ] {
         let output =

@@ -53,20 +53,29 @@ fn members_record_without_sudo_and_others_do_not() {
 }
 
 #[test]
-fn the_quota_ends_a_recording_and_refuses_the_next() {
+fn the_quota_ends_all_of_a_users_recordings_and_refuses_the_next() {
     let machine = Machine::new("");
-    let _service = Service::start(&machine, "600K");
-    let run = ["agentlog", "run", "--on-failure", "stop", "sh", "-c", CHATTER];
-    for _ in 0..2 {
+    let _service = Service::start(&machine, "1M");
+    let mut idle =
+        Running::start(&mut machine.as_user(USER, &["agentlog", "run", "sh", "-c", PAUSE]));
+    let fill = || {
+        let run = ["agentlog", "run", "--on-failure", "stop", "sh", "-c", CHATTER];
         let output = machine.as_user(USER, &run).output().unwrap();
         assert_eq!(output.status.code(), Some(125));
         assert_contains(&stderr(&output), "filled their disk quota");
-        // The ledger's reserve counted, and was given back at the close.
-        let pad = "head -c 600K /dev/zero >>$(echo /var/lib/agentlog/sessions/*)/recorder.log";
-        succeed(&mut machine.as_root(&["sh", "-c", pad]));
-    }
-    assert_eq!(of_kind(&machine.scratch, "close")[0]["reason"], "quota");
+    };
+    let earlier = machine.scratch.session();
+    fill();
     assert_eq!(verdict(&machine.scratch), "stopped");
+    let later = sessions(&machine.scratch).into_iter().find(|path| *path != earlier).unwrap();
+    assert_eq!(lines_in(&later).last().unwrap()["reason"], "quota");
+
+    // A ledger gives its reserve back at the close, which leaves a little room.
+    std::fs::write(later.join("padding"), vec![1; 1 << 20]).unwrap();
+    idle.wait_for_message("filled their disk quota");
+    idle.finish();
+    fill();
+    assert_eq!(sessions(&machine.scratch).len(), 2);
 }
 
 /// Sends the request on stdin and prints the answer. Its argument is a pid, or a child to start.

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use rustix::process::{Pid, PidfdFlags, geteuid, pidfd_open};
 
 use super::{Recording, begin, own_path, raise, tree};
-use crate::agents::Plan;
+use crate::agents::{Plan, bind_hooks};
 use crate::event::session::Command;
 use crate::event::text::{from_bytes, from_os};
 use crate::recorder::protocol::Opening;
@@ -51,5 +51,6 @@ pub fn attach(store: &Path, recording: &Recording, pid: u32) -> Result<String> {
         plan: Plan::default(),
     };
     let store = std::path::absolute(store).context("cannot resolve the store's path")?;
-    begin(&raise::recorder(&store)?, &store, recording, pidfd.as_fd(), opening, Vec::new())
+    let hooks = bind_hooks(pid).context("cannot listen for the agent's hooks")?;
+    begin(&raise::recorder(&store)?, &store, recording, pidfd.as_fd(), opening, vec![hooks.into()])
 }

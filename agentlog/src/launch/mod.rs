@@ -36,12 +36,12 @@ use crate::recorder::protocol::{Notice, Opening, Request, VERSION};
 pub const OWN_FAILURE: u8 = 125;
 
 /// The options that `run` and `attach` share.
-#[derive(Args, Default)]
+#[derive(Args)]
 pub struct Recording {
     /// A name by which other commands can find the session
     #[arg(long, value_parser = session_name)]
     pub name: Option<String>,
-    /// The kernel's buffer for events not yet sealed: a power of two, such as 64M
+    /// The kernel's buffer for events not yet sealed: a size such as 64M
     #[arg(long, value_name = "SIZE", value_parser = ring_size)]
     pub ring_size: Option<u32>,
     /// How many processes can be followed at once; any more are counted as lost
@@ -172,7 +172,7 @@ fn session_name(name: &str) -> Result<String, &'static str> {
 
 fn ring_size(size: &str) -> Result<u32, &'static str> {
     crate::recorder::parse_size(size)
-        .filter(|size| size.is_power_of_two() && (4 << 10..=1 << 30).contains(size))
+        .filter(|size| (4 << 10..=1 << 30).contains(size))
         .map(|size| size as u32)
-        .ok_or("give a power of two from 4K to 1G, such as 64M")
+        .ok_or("give a size from 4K to 1G, such as 64M")
 }

@@ -58,8 +58,8 @@ pub fn keep(
     let (subject, opening) = admit(launcher, caller, store)?;
     let store = store::Keeper::open(store)?;
     let quota = quota.filter(|_| caller.uid != 0);
-    let mut quota = quota.map(|limit| Quota::new(store.path(), caller.uid, limit)).transpose()?;
-    ensure!(!quota.as_ref().is_some_and(Quota::is_exceeded), quota::EXCEEDED);
+    let mut quota = quota.map(|limit| Quota::new(store.path(), caller.uid, limit));
+    ensure!(!quota.as_mut().is_some_and(Quota::is_exceeded), quota::EXCEEDED);
     if let Err(error) = agents::install_wiring(store.path()) {
         tracing::warn!("cannot install the agents' settings: {error}");
     }
@@ -82,7 +82,6 @@ pub fn keep(
         intro: &draft.finish()?,
     })?;
     let log = Log::adopt(store.create_file(session, diagnostics::FILE_NAME)?, &folder)?;
-    quota.iter_mut().for_each(|quota| quota.include(&folder));
 
     let unshared = unshared.map(|message| Warning { code: "unshared".into(), message });
     let worker = Worker {
@@ -165,7 +164,7 @@ impl Keeper<'_> {
             self.anchors.poll().into_iter().for_each(|warning| self.order(&Order::Seal(warning)));
             if last_round.elapsed() >= ROUND {
                 last_round = Instant::now();
-                if self.quota.take_if(|quota| quota.is_exceeded()).is_some() {
+                if self.quota.take_if(Quota::is_exceeded).is_some() {
                     self.order(&Order::Stop(Reason::Quota));
                 }
             }

@@ -5,13 +5,18 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use crate::ledger::Id;
 use crate::store::Store;
 
 pub const EXCEEDED: &str =
     "this user's sessions have filled their disk quota; ask root to run `agentlog prune`";
 
 pub struct Quota {
+    store: PathBuf,
+    user: u32,
     limit: u64,
+    /// The sessions that the store held when these two were last worked out.
+    counted: Vec<Id>,
     /// What the user's finished sessions take.
     settled: u64,
     /// The user's sessions that can still grow.
@@ -19,26 +24,33 @@ pub struct Quota {
 }
 
 impl Quota {
-    pub fn new(store: &Path, user: u32, limit: u64) -> Result<Self> {
-        let mut quota = Self { limit, settled: 0, growing: Vec::new() };
-        for session in Store::open(store).sessions()? {
-            if session.intro().user.as_ref().is_some_and(|owner| owner.started_by == user) {
-                if session.is_live() {
-                    quota.include(session.folder());
-                } else {
-                    quota.settled += disk_usage(session.folder());
-                }
-            }
+    pub fn new(store: &Path, user: u32, limit: u64) -> Self {
+        let store = store.to_owned();
+        Self { store, user, limit, counted: Vec::new(), settled: 0, growing: Vec::new() }
+    }
+
+    pub fn is_exceeded(&mut self) -> bool {
+        if let Err(error) = self.recount() {
+            tracing::warn!("cannot work out the quota: {error:#}");
         }
-        Ok(quota)
-    }
-
-    pub fn include(&mut self, session: &Path) {
-        self.growing.push(session.to_owned());
-    }
-
-    pub fn is_exceeded(&self) -> bool {
         self.settled + self.growing.iter().map(|path| disk_usage(path)).sum::<u64>() >= self.limit
+    }
+
+    /// Sessions that start after this one count too, or each could fill the quota in turn.
+    fn recount(&mut self) -> Result<()> {
+        let store = Store::open(&self.store);
+        let ids = store.ids()?;
+        if ids == self.counted {
+            return Ok(());
+        }
+        let mut sessions = store.sessions()?;
+        sessions
+            .retain(|it| it.intro().user.as_ref().is_some_and(|user| user.started_by == self.user));
+        let (live, finished): (Vec<_>, Vec<_>) = sessions.iter().partition(|it| it.is_live());
+        self.settled = finished.iter().map(|session| disk_usage(session.folder())).sum();
+        self.growing = live.iter().map(|session| session.folder().to_owned()).collect();
+        self.counted = ids;
+        Ok(())
     }
 }
 
