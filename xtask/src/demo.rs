@@ -10,10 +10,11 @@ use anyhow::{Context, Result};
 use clap::Args;
 use serde_json::Value;
 
+use crate::install::{self, Staged};
 use crate::packages::{self, Debian};
 use crate::scratch::{self, Scratch};
 use crate::shell::{Run, say};
-use crate::workspace::Profile;
+use crate::workspace::{self, Profile};
 
 const AGENT: &str = "bin/demo-agent";
 const FILES: [(&str, &str); 4] = [
@@ -35,7 +36,7 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result<()> {
     let Some(staged) = &arguments.staged else {
         packages::debian(&[Debian::program("curl")])?;
-        return scratch::build_and_repeat_as_root(Profile::Dev);
+        return scratch::repeat_as_root(&Staged::programs(&workspace::build(Profile::Dev)?)?);
     };
     let scratch = Scratch::new("demo", staged, arguments.keep)?;
     let shop = furnish(&scratch)?;
@@ -62,10 +63,10 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 
 /// Makes the agent and its home, and returns its workspace.
 fn furnish(scratch: &Scratch) -> Result<PathBuf> {
-    crate::install::write(&scratch.root().join(AGENT), include_str!("../demo/agent.sh"), 0o755)?;
+    install::write(&scratch.root().join(AGENT), include_str!("../demo/agent.sh"), 0o755)?;
     let home = scratch.home();
     for (name, content) in FILES {
-        crate::install::write(&home.join(name), content, 0o644)?;
+        install::write(&home.join(name), content, 0o644)?;
     }
     Command::new("chown").args(["--recursive", "nobody:"]).arg(&home).run()?;
     Ok(home.join("shop"))

@@ -1,5 +1,6 @@
 //! `cargo xtask`: sets up, tests, measures and packages agentlog.
 
+mod bench;
 mod demo;
 mod dist;
 mod fleet;
@@ -51,6 +52,8 @@ enum Task {
         /// Run only the tests whose names contain this
         filter: Option<String>,
     },
+    /// Measure what recording costs, beside strace and bpftrace (uses sudo)
+    Bench(bench::Arguments),
     /// Check formatting, lints, types and licences
     Lint,
     /// Ship three stores to S3-compatible storage, and compare Spark's answers with agentlog's
@@ -84,6 +87,7 @@ fn run(task: Task) -> Result<()> {
             let (test_binary, programs) = workspace::build_tests()?;
             vm::run(&test_binary, &programs, filter.as_deref())
         }
+        Task::Bench(arguments) => bench::run(&arguments),
         Task::Lint => lint::run(),
         Task::Fleet => fleet::run(),
         Task::RunTestBinary { command } => test::run_binary(&command),

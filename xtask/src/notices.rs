@@ -5,11 +5,10 @@ use std::fmt::Write;
 use std::fs;
 use std::path::Path;
 
-use anyhow::{Context, Result};
-use serde_json::Value;
+use anyhow::Result;
 
 use crate::shell::Run;
-use crate::workspace::cargo;
+use crate::workspace::{self, cargo};
 
 const HEADING: &str = "agentlog is under the MIT or the Apache-2.0 licence, as you choose: see \
     LICENSE-MIT and\nLICENSE-APACHE. It includes the following, and DuckDB's library, whose \
@@ -21,14 +20,10 @@ pub fn text() -> Result<String> {
         .args(["--edges=normal,no-proc-macro", "--prefix=none", "--no-dedupe", "--format={p}"])
         .read()?;
     let linked: BTreeSet<_> = linked.lines().collect();
-    let metadata = cargo("metadata")
-        .args(["--locked", "--format-version=1", "--filter-platform=host-tuple"])
-        .read()?;
-    let metadata: Value = serde_json::from_str(&metadata)?;
 
     // Most crates share one of a few texts.
     let mut users = BTreeMap::<String, Vec<String>>::new();
-    for package in metadata["packages"].as_array().context("cargo listed no packages")? {
+    for package in workspace::packages()? {
         let field = |name: &str| package[name].as_str().unwrap_or_default();
         let name = format!("{} v{}", field("name"), field("version"));
         // The workspace's own crates are listed with their paths, and so do not match.

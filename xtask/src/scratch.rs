@@ -10,13 +10,11 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result};
 use tempfile::TempDir;
 
-use crate::install;
+use crate::install::{self, Staged};
 use crate::shell::{Run, SYSTEM_PATH, as_root};
-use crate::workspace::{self, Profile};
 
-/// Builds as the user, then runs this task again as root, with `--staged` naming the programs.
-pub fn build_and_repeat_as_root(profile: Profile) -> Result<()> {
-    let staged = install::Staged::programs(&workspace::build(profile)?)?;
+/// Runs this task again as root, with `--staged` naming what was built as the user.
+pub fn repeat_as_root(staged: &Staged) -> Result<()> {
     let mut again = as_root(env::current_exe()?)?;
     again.args(env::args_os().skip(1)).arg("--staged").arg(staged.path());
     again.run().ok().context("the task failed; see above")

@@ -5,7 +5,7 @@ use std::ffi::OsStr;
 use std::fmt::Display;
 use std::io::{self, Write};
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 
 use anyhow::{Context, Result, ensure};
 
@@ -18,7 +18,11 @@ pub trait Run {
     /// Runs to a successful end and returns stdout, less its last newline.
     fn read(&mut self) -> Result<String>;
     /// Like `run`, but what the program prints is shown only if it fails.
-    fn run_quietly(&mut self) -> Result<()>;
+    fn run_quietly(&mut self) -> Result<()> {
+        self.read_quietly().map(drop)
+    }
+    /// Like `read`, but stderr is shown only if the program fails.
+    fn read_quietly(&mut self) -> Result<String>;
 }
 
 impl Run for Command {
@@ -31,16 +35,19 @@ impl Run for Command {
     fn read(&mut self) -> Result<String> {
         let output = self.stderr(Stdio::inherit()).output().with_context(|| cannot_start(self))?;
         ensure!(output.status.success(), "`{}` failed ({})", line(self), output.status);
-        Ok(String::from_utf8_lossy(&output.stdout).trim_end_matches('\n').to_owned())
+        Ok(text(&output.stdout))
     }
 
-    fn run_quietly(&mut self) -> Result<()> {
-        let output = self.output().with_context(|| cannot_start(self))?;
-        let printed = [output.stdout, output.stderr].concat();
-        let printed = String::from_utf8_lossy(&printed);
-        ensure!(output.status.success(), "`{}` failed:\n{}", line(self), printed.trim_end());
-        Ok(())
+    fn read_quietly(&mut self) -> Result<String> {
+        let Output { status, stdout, stderr } =
+            self.output().with_context(|| cannot_start(self))?;
+        ensure!(status.success(), "`{}` failed:\n{}", line(self), text(&[stdout, stderr].concat()));
+        Ok(text(&stdout))
     }
+}
+
+fn text(printed: &[u8]) -> String {
+    String::from_utf8_lossy(printed).trim_end_matches('\n').to_owned()
 }
 
 fn cannot_start(command: &Command) -> String {

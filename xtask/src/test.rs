@@ -17,6 +17,8 @@ use crate::{reveal, setup, tools};
 /// The system packages that tests drive.
 const DEBIAN: &[Debian] = &[
     Debian::providing("bind9-dnsutils", "dig"),
+    Debian::providing("bsdutils", "script"),
+    Debian::program("chromium"),
     Debian::program("curl"),
     Debian::program("gcc"),
     #[cfg(target_arch = "x86_64")]
@@ -44,7 +46,8 @@ const NPM: &[(&str, &str)] = &[
 ];
 
 /// Each virtual environment in the tools folder, and its packages.
-const PIP: &[(&str, &[&str])] = &[];
+const PIP: &[(&str, &[&str])] =
+    &[("export-checks", &["ocsf-json-schema==1.2.0", "jsonschema==4.26.0", "playwright==1.66.1"])];
 
 /// The prefixes of the variables that tests still get after sudo.
 const KEPT_VARIABLES: [&str; 6] =

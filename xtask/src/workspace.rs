@@ -49,6 +49,14 @@ pub fn cargo(subcommand: &str) -> Command {
     command
 }
 
+/// What `cargo metadata` says of each crate in the build.
+pub fn packages() -> Result<Vec<Value>> {
+    let mut metadata = cargo("metadata");
+    metadata.args(["--locked", "--format-version=1", "--filter-platform=host-tuple"]);
+    let mut metadata: Value = serde_json::from_str(&metadata.read()?)?;
+    Ok(serde_json::from_value(metadata["packages"].take())?)
+}
+
 pub fn build(profile: Profile) -> Result<Programs> {
     let mut command = cargo("build");
     command.args(["--package=agentlog", "--bins"]);

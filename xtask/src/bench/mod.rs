@@ -1,0 +1,122 @@
+//! Measures what recording costs, beside other tracers, and prints `docs/performance.md`'s tables.
+
+mod audit;
+mod overhead;
+mod peer;
+mod reading;
+mod recorder;
+mod report;
+mod rig;
+mod usage;
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use clap::{Args, ValueEnum};
+
+use self::overhead::Workload;
+use self::peer::Peer;
+use self::report::Report;
+use self::rig::Rig;
+use crate::install::Staged;
+use crate::packages::{self, Debian};
+use crate::scratch;
+use crate::shell::say;
+use crate::workspace::{self, Profile};
+
+#[derive(Args)]
+pub struct Arguments {
+    /// What to measure; by default, everything
+    benchmarks: Vec<Benchmark>,
+    /// How many times each thing is run
+    #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..))]
+    rounds: u32,
+    /// Compare with auditd too; this switches the kernel's auditing on while it runs
+    #[arg(long)]
+    auditd: bool,
+    /// Only check that the benchmarks work, with a debug build and a hundredth of each count
+    #[arg(long)]
+    quick: bool,
+    #[arg(long, hide = true)]
+    staged: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+enum Benchmark {
+    /// `make` of part of zstd, under each tracer
+    Compile,
+    /// 1,000 execs, under each tracer
+    Execs,
+    /// `grep -r` over 10,000 files, under each tracer
+    Grep,
+    /// Back-to-back opens, under each tracer
+    Opens,
+    /// System calls that are not recorded, against an empty probe
+    Unrecorded,
+    /// 10 million opens on two cores: losses, throughput and memory
+    Flood,
+    /// `run -- true`, and an idle session
+    Start,
+    /// `verify` on 10 million events
+    Verify,
+    /// `show` and the named queries, on 100,000 and 10 million events
+    Queries,
+    /// One question across 1,000 sessions
+    Sessions,
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    match &arguments.staged {
+        None => prepare(arguments),
+        Some(staged) => measure(arguments, staged),
+    }
+}
+
+/// The part that runs as the user.
+fn prepare(arguments: &Arguments) -> Result<()> {
+    packages::debian(&["bpftrace", "gcc", "make", "strace", "zstd"].map(Debian::program))?;
+    let profile = if arguments.quick { Profile::Dev } else { Profile::Release };
+    let staged = Staged::programs(&workspace::build(profile)?)?;
+    rig::stage(staged.path())?;
+    if arguments.auditd {
+        audit::stage(staged.path())?;
+    }
+    scratch::repeat_as_root(&staged)
+}
+
+fn measure(arguments: &Arguments, staged: &Path) -> Result<()> {
+    let rig = Rig::new(staged, arguments.rounds, if arguments.quick { 100 } else { 1 })?;
+    let mut peers = vec![Peer::Bare, Peer::Agentlog, Peer::Strace, Peer::Bpftrace];
+    peers.extend(arguments.auditd.then_some(Peer::Auditd));
+    let mut report = Report::new(&peers, arguments.quick)?;
+    let mut floods = recorder::Floods::default();
+    let mut failed = 0;
+
+    let chosen = &arguments.benchmarks;
+    let all = Benchmark::value_variants().iter();
+    for benchmark in all.filter(|benchmark| chosen.is_empty() || chosen.contains(benchmark)) {
+        say(format_args!("measuring: {benchmark:?}"));
+        let report = &mut report;
+        let result = match benchmark {
+            Benchmark::Compile => Workload::compile(&rig).compare(&rig, &peers, report),
+            Benchmark::Execs => Workload::execs(&rig).compare(&rig, &peers, report),
+            Benchmark::Grep => Workload::grep(&rig).compare(&rig, &peers, report),
+            Benchmark::Opens => Workload::opens(&rig).compare(&rig, &peers, report),
+            Benchmark::Unrecorded => overhead::unrecorded(&rig, report),
+            Benchmark::Flood => recorder::flood(&rig, &mut floods, report),
+            Benchmark::Start => recorder::start_and_idle(&rig, report),
+            Benchmark::Verify => reading::verify(&rig, &mut floods, report),
+            Benchmark::Queries => reading::queries(&rig, &mut floods, report),
+            Benchmark::Sessions => reading::sessions(&rig, report),
+        };
+        // The other figures took minutes, and are still worth having.
+        if let Err(error) = result {
+            say(format_args!("{error:#}"));
+            failed += 1;
+        }
+    }
+    write!(io::stdout(), "{report}")?;
+    ensure!(failed == 0, "{failed} of the benchmarks failed, and their rows are missing");
+    Ok(())
+}
