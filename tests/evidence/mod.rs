@@ -1,6 +1,7 @@
 //! Verdicts, bundles, anchors and retention.
 
 mod bundles;
+mod exports;
 pub mod forge;
 mod golden;
 mod hostile;

@@ -1,8 +1,10 @@
-//! Chooses the lines to export, by kind and time.
+//! Chooses the lines that a bundle shows, by kind and time.
 
 use jiff::Timestamp;
+use serde_json::Value;
 
 use crate::analysis::Moment;
+use crate::present::timeline::is_of_kind;
 
 #[derive(Clone, Debug, Default)]
 pub struct Filter {
@@ -20,7 +22,8 @@ impl Filter {
 
     /// `started` is when the line's session began.
     pub fn keeps(&self, kind: &str, time: Timestamp, started: Timestamp) -> bool {
-        (self.kinds.is_empty() || self.kinds.iter().any(|kept| kept == kind))
+        (self.kinds.is_empty()
+            || self.kinds.iter().any(|kept| is_of_kind(kind, &Value::Null, kept)))
             && self.since.is_none_or(|since| since.resolve(started) <= time)
             && self.until.is_none_or(|until| time < until.resolve(started))
     }

@@ -1,0 +1,56 @@
+//! Writes all of a session's Parquet files to a private folder, before any is published.
+
+use std::fs::{File, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use serde_json::json;
+use tempfile::TempDir;
+
+use super::events_file::EventsFile;
+use super::layout;
+use crate::analysis::{Database, sql, time_value};
+use crate::export::Events;
+use crate::store::Verified;
+
+pub struct Staging(TempDir);
+
+impl Staging {
+    pub fn write(events: Events, verified: &Verified, is_filtered: bool) -> Result<Self> {
+        let mut folder = tempfile::Builder::new();
+        let folder = folder.prefix("agentlog-").permissions(Permissions::from_mode(0o700));
+        let staging = Self(folder.tempdir().context("cannot make a folder; check TMPDIR")?);
+
+        // DuckDB would hold every line in memory, so this view comes straight from the ledger.
+        let mut file = EventsFile::new(File::create(staging.path("events"))?)?;
+        events.each(verified, &events.options(false, true), |entry| file.add(&entry))?;
+        file.finish()?;
+
+        let paths: Vec<_> = layout::views().map(|view| staging.path(view)).collect();
+        let database = Database::open_with_outputs([verified.clone()], &paths)?;
+        let started = verified.session.header().map(|header| header.started).unwrap_or_default();
+        let [since, until] = [events.filter.since, events.filter.until]
+            .map(|moment| moment.map(|moment| time_value(moment.resolve(started))));
+        for view in layout::views().filter(|&view| view != "events") {
+            let copy = match view {
+                _ if !is_filtered => sql!("export/whole"),
+                // They say how far the other rows can be trusted.
+                "sessions" | "losses" => sql!("export/whole"),
+                "findings" if events.filter.names_kind("finding") => sql!("export/period"),
+                _ => sql!("export/chosen"),
+            };
+            let (path, chosen) = (staging.path(view), staging.path("events"));
+            let parameters = json!({
+                "view": view, "path": path, "chosen": chosen, "since": since, "until": until,
+            });
+            database.define(view)?;
+            database.execute(copy, parameters).with_context(|| format!("cannot export {view}"))?;
+        }
+        Ok(staging)
+    }
+
+    pub fn path(&self, view: &str) -> PathBuf {
+        self.0.path().join(view).with_extension("parquet")
+    }
+}
