@@ -18,4 +18,5 @@ SELECT
     kind,
     data
 FROM parsed
-JOIN loaded_sessions USING (session);
+JOIN loaded_sessions USING (session)
+ORDER BY session, seq;

@@ -1,5 +1,6 @@
 //! Listing, querying and following sessions.
 
+mod index;
 mod live;
 mod named;
 mod query;

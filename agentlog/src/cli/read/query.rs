@@ -1,13 +1,14 @@
 //! `agentlog query`
 
-use std::io::{self, Read};
+use std::io::{self, BufWriter, Read};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::{Map, Value, json};
 
 use crate::analysis::named::{NamedQuery, View, parameters};
-use crate::analysis::{Database, Selection, is_blank};
+use crate::analysis::{Database, Rows, Selection, is_blank};
 use crate::cli::Global;
+use crate::present::rows::RowWriter;
 use crate::present::{Format, print_records, print_rows, warn_of_losses};
 
 #[derive(clap::Args)]
@@ -48,9 +49,26 @@ pub fn run(global: &Global, args: &Args) -> Result<()> {
         database.define_mentioned(&sql)?;
     }
     let rows = database.rows(&sql, values).map_err(|error| anyhow!("{error:#}\n{NEXT_STEP}"))?;
-    print_rows(args.format, rows)?;
+    match named {
+        Some(_) if args.format == Format::Table => print_with_short_ids(rows)?,
+        _ => print_rows(args.format, rows)?,
+    }
     warn_of_losses(database.sessions());
     Ok(())
+}
+
+/// Every command takes the start of an id, and the whole of one would crowd out the answer.
+fn print_with_short_ids(rows: Rows) -> Result<()> {
+    let ids = rows.columns().iter().position(|name| name == "session");
+    let mut table = RowWriter::new(BufWriter::new(io::stdout()), Format::Table, rows.columns())?;
+    for row in rows {
+        let mut row = row?;
+        if let Some(Value::String(id)) = ids.map(|at| &mut row[at]) {
+            id.truncate(8);
+        }
+        table.write(&row)?;
+    }
+    Ok(table.finish()?)
 }
 
 fn typed_sql(typed: &str) -> Result<String> {

@@ -137,13 +137,10 @@ impl Line<'_> {
             "traffic" => {
                 vec![other_side(), format!("{} sent, {} received", size("sent"), size("received"))]
             }
-            "server_name" => {
-                vec![
-                    self.text("host").into(),
-                    self.with("by ", "source"),
-                    format!("on {}", other_side()),
-                ]
+            "server_name" if peer.is_some_and(|peer| !peer.address.is_empty()) => {
+                vec![other_side(), self.with("by ", "source")]
             }
+            "server_name" => vec![self.text("host").into(), self.with("by ", "source")],
             "dns_question" => {
                 [self.values(&["type", "name"]), vec![self.with("at ", "server")]].concat()
             }

@@ -5,7 +5,8 @@ mod controls;
 mod draw;
 mod model;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::Duration;
 
@@ -15,7 +16,7 @@ use ratatui::crossterm::event::{self, Event, KeyEventKind};
 
 use self::controls::Controls;
 use self::model::{Grant, Model};
-use super::timeline::{FilterArgs, Position, Stream, StreamOptions};
+use super::timeline::{Entry, FilterArgs, Position, Stream, StreamOptions, Tone};
 use crate::analysis::{Database, Refresher, sql};
 use crate::store::Verified;
 
@@ -23,59 +24,53 @@ const FRAME: Duration = Duration::from_millis(100);
 
 /// Shows a session until the user quits. Fails if it turned out to be damaged.
 pub fn watch(verified: Verified) -> Result<()> {
-    let model = Arc::new(Mutex::new(Model::new(&verified)));
+    let (model, has_quit) = (Mutex::new(Model::new(&verified)), AtomicBool::new(false));
     let mut terminal = ratatui::try_init().context("cannot take over the terminal")?;
-    thread::spawn({
-        let model = Arc::clone(&model);
-        move || {
-            if let Err(error) = follow(verified, &model) {
-                lock(&model).fail(&error);
+    let shown = thread::scope(|scope| {
+        scope.spawn(|| {
+            if let Err(error) = follow(verified, &model, &has_quit) {
+                lock(&model).failure = Some(format!("{error:#}"));
             }
-        }
+        });
+        let shown = show(&mut terminal, &model);
+        has_quit.store(true, Ordering::Relaxed);
+        // The terminal may be gone, and then there is nothing to put back.
+        let _ = ratatui::try_restore();
+        shown
     });
-    let shown = show(&mut terminal, &model);
-    // The terminal may be gone, and then there is nothing to put back.
-    let _ = ratatui::try_restore();
-    let failure = lock(&model).failure.take();
-    failure.map_or(shown, |failure| Err(anyhow::Error::msg(failure)))
+    lock(&model).failure.take().map_or(shown, |failure| Err(anyhow::Error::msg(failure)))
 }
 
-fn follow(verified: Verified, model: &Mutex<Model>) -> Result<()> {
+fn follow(verified: Verified, model: &Mutex<Model>, has_quit: &AtomicBool) -> Result<()> {
     let grants = Refresher::start(verified.session.clone(), grants);
-    let options = StreamOptions {
-        filter: FilterArgs::default(),
-        follow: true,
-        findings: true,
-        bookkeeping: false,
-    };
+    grants.request();
+    let filter = FilterArgs::default();
+    let options = StreamOptions { filter, follow: true, findings: true, bookkeeping: false };
     let mut stream = Stream::open(verified, &options, Position::default())?;
-    loop {
+    while !has_quit.load(Ordering::Relaxed) {
         if !stream.position.ended {
             let entries = stream.poll()?;
-            if entries.iter().any(|entry| {
-                entry.data["rules"].is_array()
-                    || entry.seq == 0
-                    || entry.data["channel"].is_string()
-            }) {
+            if entries.iter().any(may_change_grants) {
                 grants.request();
             }
             // In small steps, as the drawing thread waits for the same lock.
-            for entries in entries.chunks(512) {
-                lock(model).add(entries);
-            }
+            entries.chunks(512).for_each(|entries| lock(model).add(entries));
             let mut model = lock(model);
             model.verdict = stream.verified().report.verdict;
             model.warning = stream.warnings.drain(..).next_back().or(model.warning.take());
         }
         match grants.latest() {
             Some(Ok(grants)) => lock(model).grants = grants,
-            Some(Err(error)) => {
-                lock(model).warning = Some(format!("grants are not shown: {error:#}"))
-            }
+            Some(Err(error)) => lock(model).warning = Some(format!("no grants: {error:#}")),
             None if stream.is_idle || stream.position.ended => thread::sleep(FRAME / 4),
             None => {}
         }
     }
+    Ok(())
+}
+
+fn may_change_grants(entry: &Entry) -> bool {
+    entry.tone() == Tone::Claim || matches!(entry.kind(), "inherited" | "policy" | "settings")
 }
 
 fn grants(database: &Database) -> Result<Vec<Grant>> {

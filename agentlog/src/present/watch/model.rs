@@ -1,6 +1,6 @@
 //! What `watch` knows of a session, in bounded memory and cheap to copy for each frame.
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::iter;
 use std::sync::Arc;
 
@@ -91,10 +91,6 @@ impl Model {
             hosts: BTreeMap::new(),
             sockets: HashMap::new(),
         }
-    }
-
-    pub fn fail(&mut self, error: &anyhow::Error) {
-        self.failure = Some(format!("{error:#}"));
     }
 
     pub fn add(&mut self, entries: &[Entry]) {
@@ -226,7 +222,7 @@ impl Model {
         let exits = self.exits.iter().rev().take(if is_over { usize::MAX } else { RECENT_EXITS });
         let running = self.processes.iter().filter(|(_, process)| process.ending.is_none());
         let mut children: BTreeMap<Option<u64>, Vec<u64>> = BTreeMap::new();
-        let mut placed = std::collections::HashSet::new();
+        let mut placed = HashSet::new();
         for &number in running.map(|(number, _)| number).chain(exits) {
             let mut next = Some(number);
             while let Some(number) = next.filter(|number| placed.insert(*number)) {
