@@ -18,10 +18,6 @@ use crate::event::session::{AgentExit, Survivor};
 use crate::ledger::{self, Close};
 use crate::scrub::Scrubber;
 
-/// The kernel wakes nobody, as that would slow every recorded call. So the ring is polled, and
-/// the pause between polls doubles while it is empty.
-const SHORTEST_PAUSE: Duration = Duration::from_millis(1);
-const LONGEST_PAUSE: Duration = Duration::from_millis(20);
 /// After a drain smaller than this, a short pause gathers a batch that is worth the wake-up.
 const BUSY: usize = 64;
 /// A process that ends this soon after the agent was on its way out, and is no survivor.
@@ -94,7 +90,7 @@ impl Drain {
     }
 
     fn follow(&mut self, orders: &Channel, agent: &OwnedFd) -> Result<End> {
-        let mut pause = SHORTEST_PAUSE;
+        let mut last_event = Instant::now();
         loop {
             let drained = self.capture.drain(&mut |event| self.sink.take(event));
             self.sink.tick();
@@ -108,11 +104,10 @@ impl Drain {
             if is_caught_up && matches!(self.agent, Agent::EndedAt(at) if at.elapsed() > GRACE) {
                 self.name_survivors();
             }
-            pause = match drained {
-                0 => (pause * 2).clamp(SHORTEST_PAUSE, LONGEST_PAUSE),
-                1..BUSY => SHORTEST_PAUSE,
-                _ => Duration::ZERO,
-            };
+            if drained > 0 {
+                last_event = Instant::now();
+            }
+            let pause = pause(drained, last_event.elapsed());
             let agent = (self.agent == Agent::Running).then(|| agent.as_fd());
             let [has_order, has_ended] = readable([Some(orders.as_fd()), agent], Some(pause))?;
             if has_ended {
@@ -137,6 +132,17 @@ impl Drain {
         self.sink.lines.tell(Notice::Survivors { count, first });
         self.agent = Agent::Accounted;
     }
+}
+
+/// The kernel wakes nobody, as that would slow every recorded call. So the ring is polled, less
+/// often the longer it has been empty. The default ring holds far more than the longest pause.
+fn pause(drained: usize, quiet_for: Duration) -> Duration {
+    let millis = match (drained, quiet_for.as_millis()) {
+        (BUSY.., _) => 0,
+        (_, quiet @ ..2_000) => quiet.clamp(1, 20),
+        _ => 60,
+    };
+    Duration::from_millis(millis as u64)
 }
 
 impl Sink {

@@ -16,7 +16,7 @@ pub trait Observer {
     /// Sees each kernel event, once it is scrubbed and sealed.
     fn event(&mut self, event: &Event, lines: &mut Lines);
 
-    /// Runs after each drain, at least every 20 ms.
+    /// Runs after each drain, at least every 60 ms.
     fn tick(&mut self, lines: &mut Lines);
 
     /// Runs after the last kernel event and before the close.
