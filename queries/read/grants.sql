@@ -1,5 +1,9 @@
--- The grants pane of `watch`: what the session holds, the newest first.
-SELECT concat_ws(' ', kind, scope, '(' || source || ')') AS text, source <> 'inherited' AS is_new
+-- The grants pane of `watch`: what the session has gained, the newest first, and then the rest.
+SELECT
+    concat_ws(
+        ' ', effect, kind, scope,
+        '(' || concat_ws(', ', source, 'by ' || approver, 'until ' || strftime(until, '%X')) || ')'
+    ) AS text,
+    widened IS TRUE AS is_new
 FROM grants
-WHERE until IS NULL OR until > now()
-ORDER BY seq DESC;
+ORDER BY is_new DESC, source = 'inherited', kind IN ('mount', 'descriptor', 'group'), seq DESC, text;

@@ -7,7 +7,7 @@ use std::process::{Child, Stdio};
 
 use serde_json::{Value, json};
 
-use super::{Shell, columns, intro, open, refusal, with_session};
+use super::{Shell, columns, intro, open, refusal, story, with_session};
 use crate::evidence::forge::{self, Forge};
 use crate::support::{Scratch, wait_until};
 
@@ -20,7 +20,10 @@ struct Tail {
 impl Tail {
     fn start(scratch: &Scratch, name: &str, args: &[&str]) -> Self {
         let output = scratch.root().join(name);
-        let mut tail = scratch.agentlog(&[&["tail", "--format", "jsonl"], args].concat());
+        let mut tail = scratch.agentlog(&[&["tail"], args].concat());
+        if !args.contains(&"--format") {
+            tail.args(["--format", "jsonl"]);
+        }
         tail.stdout(File::create(&output).unwrap());
         tail.stderr(File::create(output.with_extension("err")).unwrap());
         Self { child: tail.spawn().unwrap(), output }
@@ -150,6 +153,16 @@ fn tail_all_reports_a_damaged_session_and_goes_on() {
     tail.wait_for("/sound");
     assert_eq!(tail.paths(), ["/sound"]);
     assert!(tail.messages().contains("tampered"), "{}", tail.messages());
+}
+
+#[test]
+fn tail_all_speaks_ocsf() {
+    let scratch = with_session(&story());
+    let args = ["--all", "--format", "ocsf", "--kind", "rename,dns_question"];
+    let tail = Tail::start(&scratch, "tail", &args);
+    wait_until("tail has printed three events", || tail.rows().len() == 3);
+    let classes: Vec<_> = tail.rows().iter().map(|event| event["class_uid"].clone()).collect();
+    assert_eq!(classes, [1001, 4003, 4003]);
 }
 
 #[test]

@@ -36,6 +36,31 @@ fn each_filter_chooses_its_events() {
 }
 
 #[test]
+fn a_tool_call_is_chosen_by_id_or_number_with_all_that_it_caused() {
+    let claim = |kind, second, fields: Value| {
+        let mut claim = line(kind, second, 1, fields);
+        (claim["agent"], claim["channel"]) = (json!("generic"), json!("hook"));
+        claim
+    };
+    let call = json!({"call": "c7", "tool": "shell", "command": "make", "input": {"text": "{}"}});
+    let exec =
+        json!({"path": "/make", "argv": ["make"], "cwd": "/", "env": {"AGENTLOG_TOOL_CALL": "c7"}});
+    let scratch = with_session(&[
+        line("adopt", 0, 1, json!({"pid": 100})),
+        claim("tool_call", 1, call),
+        line("fork", 2, 2, json!({"parent": 1, "pid": 101})),
+        line("exec", 3, 2, exec),
+        open(4, 1, "/the-agents-own", "read"),
+        open(5, 2, "/out", "write"),
+        claim("tool_result", 6, json!({"call": "c7"})),
+    ]);
+    for call in ["c7", "1"] {
+        assert_eq!(seconds(&scratch, &["--tool-call", call]), [1, 2, 3, 5, 6], "{call}");
+    }
+    assert!(refusal(&scratch, &["timeline", "--tool-call", "c8"]).contains("no tool call `c8`"));
+}
+
+#[test]
 fn each_event_is_told_in_one_line() {
     let text = succeed(&mut with_session(&story()).agentlog(&["timeline"]));
     for expected in [

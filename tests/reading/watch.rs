@@ -88,7 +88,7 @@ fn watch_answers_keys_in_a_flood_that_pushes_out_only_reads() {
     let scratch = Scratch::new();
     let mut shell = Shell::start(&scratch);
     let screen = Screen::start(&scratch);
-    screen.wait_for(&["live", "Processes (1)"], &[]);
+    screen.wait_for(&["live", "Processes (1)", "(inherited)"], &[]);
     shell.run(
         "mkdir needle; n=0
         while [ $((n += 1)) -lt 200000 ] && [ ! -e stop ]; do

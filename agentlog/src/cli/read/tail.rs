@@ -1,8 +1,10 @@
 //! `agentlog tail`
 
+use std::io;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use clap::ValueEnum;
 
 use super::tail_all;
 use super::timeline::print_all;
@@ -22,9 +24,37 @@ pub struct Args {
     #[arg(long, value_name = "FILE", requires = "all")]
     position: Option<PathBuf>,
     #[arg(long, value_enum, default_value_t)]
-    format: Format,
+    format: TailFormat,
     #[command(flatten)]
     filter: FilterArgs,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
+enum TailFormat {
+    /// One line an event, for people
+    #[default]
+    Table,
+    /// One array of objects, closed when the session ends
+    Json,
+    /// One object a line
+    Jsonl,
+    /// Safe to open in a spreadsheet
+    Csv,
+    /// One OCSF event a line
+    Ocsf,
+}
+
+impl Args {
+    fn printer(&self) -> io::Result<Printer> {
+        let format = match self.format {
+            TailFormat::Table => Format::Table,
+            TailFormat::Json => Format::Json,
+            TailFormat::Jsonl => Format::Jsonl,
+            TailFormat::Csv => Format::Csv,
+            TailFormat::Ocsf => return Ok(Printer::ocsf()),
+        };
+        Printer::new(format, self.all)
+    }
 }
 
 pub fn run(global: &Global, args: &Args) -> Result<()> {
@@ -32,15 +62,15 @@ pub fn run(global: &Global, args: &Args) -> Result<()> {
         filter: args.filter.clone(),
         follow: true,
         findings: true,
-        bookkeeping: args.format != Format::Table,
+        bookkeeping: args.format != TailFormat::Table,
     };
     if args.all {
-        anyhow::ensure!(args.format != Format::Json, "--all never ends; use --format jsonl");
-        let printer = Printer::new(args.format, true)?;
+        ensure!(args.format != TailFormat::Json, "--all never ends; use --format jsonl");
+        let printer = args.printer()?;
         let trust = &args.session.trust;
         return tail_all::run(&global.store, trust, &options, args.position.as_deref(), printer);
     }
     let stream =
         Stream::open(args.session.verified(&global.store)?, &options, Position::default())?;
-    print_all(stream, Printer::new(args.format, false)?).map(drop)
+    print_all(stream, args.printer()?).map(drop)
 }

@@ -107,7 +107,7 @@ impl Fleet<'_> {
             let id = stream.verified().session.id();
             match stream.poll() {
                 Ok(entries) => {
-                    printer.print(entries)?;
+                    printer.print(stream.verified(), entries)?;
                     self.positions.sessions.insert(id, stream.position.clone());
                     is_idle &= stream.is_idle;
                 }

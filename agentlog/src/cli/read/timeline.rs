@@ -48,7 +48,7 @@ pub fn print_all(mut stream: Stream, mut printer: Printer) -> Result<usize> {
     while !stream.position.ended {
         let entries = stream.poll()?;
         printed += entries.len();
-        printer.print(entries)?;
+        printer.print(stream.verified(), entries)?;
         stream.warnings.drain(..).for_each(|warning| warn(&warning));
         if stream.is_idle {
             pause()?;

@@ -34,7 +34,7 @@ pub struct FilterArgs {
     /// Only this process and its descendants, by number in the session or by program name
     #[arg(long, value_name = "NUMBER|NAME")]
     pub process: Vec<String>,
-    /// Only this tool call and what it caused
+    /// Only this tool call, by id or by number, and what it caused
     #[arg(long, value_name = "ID")]
     pub tool_call: Option<String>,
 }

@@ -12,8 +12,11 @@ use unicode_width::UnicodeWidthStr;
 use super::Entry;
 use crate::analysis::time_value;
 use crate::event::text::printable;
+use crate::export::ocsf::Mapper;
+use crate::present::json::write_line;
 use crate::present::rows::RowWriter;
 use crate::present::{Format, shorten};
+use crate::store::Verified;
 
 const COLUMNS: [&str; 8] =
     ["session", "seq", "time", "process", "program", "kind", "summary", "data"];
@@ -22,6 +25,7 @@ const PROGRAM_WIDTH: usize = 12;
 pub enum Printer {
     Text(Text),
     Rows(RowWriter<BufWriter<Stdout>>),
+    Ocsf(BufWriter<Stdout>),
 }
 
 pub struct Text {
@@ -42,8 +46,18 @@ impl Printer {
         })
     }
 
-    pub fn print(&mut self, entries: Vec<Entry>) -> io::Result<()> {
+    pub fn ocsf() -> Self {
+        Self::Ocsf(BufWriter::new(io::stdout()))
+    }
+
+    pub fn print(&mut self, session: &Verified, entries: Vec<Entry>) -> io::Result<()> {
         match self {
+            _ if entries.is_empty() => Ok(()),
+            Self::Ocsf(out) => {
+                let mapper = Mapper::new(session);
+                entries.iter().try_for_each(|entry| write_line(out, &mapper.event(entry)))?;
+                out.flush()
+            }
             Self::Text(text) => {
                 entries.iter().try_for_each(|entry| text.print(entry))?;
                 text.out.flush()
@@ -64,7 +78,7 @@ impl Printer {
 
     pub fn finish(self) -> io::Result<()> {
         match self {
-            Self::Text(_) => Ok(()),
+            Self::Text(_) | Self::Ocsf(_) => Ok(()),
             Self::Rows(rows) => rows.finish(),
         }
     }
