@@ -1,7 +1,7 @@
 -- Each rule of a policy, a settings file or a grant, and from when until when it held.
 CREATE TABLE rules AS
 WITH
-changes AS (
+authority AS (
     SELECT
         session,
         seq,
@@ -21,10 +21,10 @@ changes AS (
     WHERE kind = 'grant' AND flag IS NULL
 ),
 added AS (
-    SELECT *, unnest(rule_list(data -> 'rules')) AS matcher FROM changes
+    SELECT *, unnest(rule_list(data -> 'rules')) AS matcher FROM authority
 ),
 revoked AS (
-    SELECT session, seq, time, origin, unnest(rule_list(data -> 'revoked')) AS matcher FROM changes
+    SELECT session, seq, time, origin, unnest(rule_list(data -> 'revoked')) AS matcher FROM authority
 ),
 held AS (
     SELECT

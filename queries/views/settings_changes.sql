@@ -2,7 +2,7 @@
 -- in the session. `widened` means that it gained a permission or lost a prohibition.
 CREATE VIEW settings_changes AS
 WITH
-changes AS (
+edits AS (
     SELECT
         session,
         seq,
@@ -27,4 +27,4 @@ SELECT
     (session, seq) IN (SELECT (session, seq) FROM rules WHERE widened)
         OR len(list_filter(lost, lambda it: it.effect <> 'allow')) > 0 AS widened,
     data ->> 'error' AS error
-FROM changes;
+FROM edits;

@@ -12,7 +12,7 @@ named AS (
     SELECT session, id, writes, opened, closed, unnest(paths) AS named_path FROM calls
 ),
 hosts AS (
-    SELECT session, process FROM attributions WHERE role IN ('agent', 'other')
+    SELECT session, process FROM attributions WHERE role IN ('agent', 'other') OR method = 'time'
 ),
 -- An editor writes `NAME.tmp…` and renames it, and may follow a symlink to get there.
 touches AS (
