@@ -7,7 +7,7 @@ use std::process::{Child, Command};
 use rustix::pty::{OpenptFlags, ioctl_tiocgptpeer, openpt, unlockpt};
 use rustix::termios::{Winsize, tcsetwinsize};
 
-use crate::support::wait_until;
+use crate::support::{Scratch, wait_until};
 
 pub const PROMPT: &str = "prompt> ";
 /// Makes the terminal on stdin the controlling one of an interactive shell.
@@ -22,6 +22,12 @@ pub struct Pty {
 }
 
 impl Pty {
+    pub fn shell(scratch: &Scratch) -> Self {
+        let mut shell = scratch.command(SHELL[0]);
+        shell.args(&SHELL[1..]);
+        Self::open(shell)
+    }
+
     /// `shell` must run [`SHELL`].
     pub fn open(mut shell: Command) -> Self {
         let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;

@@ -3,6 +3,7 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
 
 use rustix::process::Signal;
 use serde_json::json;
@@ -171,6 +172,33 @@ fn a_recorder_inside_a_pid_namespace_gives_that_namespaces_pids() {
     assert_eq!(of_kind(&scratch, "fork")[0]["pid"].to_string(), pid.trim());
     assert!(has_seen(&scratch, "inside"));
     assert_eq!(verdict(&scratch), "complete");
+}
+
+#[test]
+fn a_real_build_and_a_real_clone_are_recorded_whole() {
+    let scratch = Scratch::new();
+    scratch.write("shop/Cargo.toml", "[package]\nname = 'shop'\nedition = '2024'\n");
+    scratch.write("shop/src/main.rs", "fn main() {}");
+    let commit = "cd shop; git init -q; git add .; git -c user.name=dev -c user.email=dev@shop.example commit -qm start";
+    succeed(scratch.command("sh").args(["-ec", commit]));
+    let cargo = env!("CARGO");
+    let rustc = format!("RUSTC={}", Path::new(cargo).with_file_name("rustc").display());
+    let build = ["env", &rustc, cargo, "build", "--offline", "--manifest-path=copy/Cargo.toml"];
+    let clone = ["git", "clone", "shop", "copy"];
+    for (command, program, file) in
+        [(&clone[..], "git-upload-pack", "copy/src/main.rs"), (&build, "rustc", "copy/Cargo.lock")]
+    {
+        scratch.record(command);
+        let session = scratch.query("SELECT verdict, lost FROM sessions");
+        assert_eq!(session, [json!({"verdict": "complete", "lost": 0})]);
+        let ran = format!("SELECT count(*) > 0 FROM execs WHERE argv[1] LIKE '%{program}'");
+        let wrote = format!(
+            "SELECT count(*) > 0 FROM files WHERE access <> 'read' AND path = '{}'",
+            scratch.path(file)
+        );
+        let stayed_home = "SELECT count(*) = 0 FROM connections WHERE protocol <> 'unix'";
+        assert_eq!([&ran, &wrote, stayed_home].map(|sql| scratch.value(sql)), [true; 3]);
+    }
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! `agentlog run` in a terminal, with and without a transcript's terminal in between.
 
 use super::harness::*;
-use super::pty::{PROMPT, Pty, SHELL};
+use super::pty::{PROMPT, Pty};
 use crate::support::{AGENTLOG, Scratch, wait_until};
 
 /// Runs `check` on a terminal in which `script` has just been started, once in each mode.
@@ -9,9 +9,7 @@ fn in_a_terminal(script: &str, check: impl Fn(Pty, &Scratch)) {
     for mode in ["", "--transcript"] {
         let scratch = Scratch::new();
         scratch.write("agent", format!("{script}\n"));
-        let mut shell = scratch.command(SHELL[0]);
-        shell.args(&SHELL[1..]);
-        let mut pty = Pty::open(shell);
+        let mut pty = Pty::shell(&scratch);
         pty.send(&format!("{AGENTLOG} run {mode} -- bash agent\n"));
         check(pty, &scratch);
     }
@@ -71,6 +69,25 @@ fn a_command_that_stops_itself_returns_the_prompt() {
         pty.expect("awake");
         pty.expect_status(0);
     });
+}
+
+#[test]
+fn a_background_job_leaves_the_keys_to_the_shell_until_fg() {
+    for mode in ["", "--transcript"] {
+        let scratch = Scratch::new();
+        scratch.write("agent", "echo waiting; read -r line; echo got $line");
+        let mut pty = Pty::shell(&scratch);
+        pty.send(&format!("{AGENTLOG} run {mode} -- sh agent &\n"));
+        pty.expect("waiting");
+        pty.send("echo $((6 * 7))\n");
+        pty.expect("42\r\n");
+        pty.send("fg\n");
+        pty.expect("fg\r\n");
+        pty.expect("sh agent");
+        pty.send("keys\r");
+        pty.expect("got keys");
+        pty.expect_status(0);
+    }
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 
 use super::harness::*;
-use super::pty::{PROMPT, Pty, SHELL};
+use super::pty::{PROMPT, Pty};
 use crate::support::{AGENTLOG, Scratch, stderr, stdout, succeed};
 
 const EXPORT: [&str; 5] = ["export", "--format", "asciicast", "-o", "session.cast"];
@@ -36,9 +36,7 @@ fn a_terminal_session_is_kept_without_its_keystrokes() {
     let script =
         "read -rsp 'Passphrase: ' typed; echo; echo length ${#typed}; read -r; tty -s && echo tty";
     scratch.write("agent", script);
-    let mut shell = scratch.command(SHELL[0]);
-    shell.args(&SHELL[1..]);
-    let mut pty = Pty::open(shell);
+    let mut pty = Pty::shell(&scratch);
     pty.send(&format!("stty -g >before; {AGENTLOG} run --transcript bash agent; stty -g >after\n"));
     pty.expect("Passphrase: ");
     pty.send("opensesame\n");

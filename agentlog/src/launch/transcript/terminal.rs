@@ -33,7 +33,10 @@ impl Terminal {
         let master = openpt(flags)?;
         unlockpt(&master)?;
         let inner = ioctl_tiocgptpeer(&master, flags)?;
-        tcsetattr(&inner, OptionalActions::Now, &tcgetattr(&outer)?)?;
+        // A background job would find the modes of the shell's line editor.
+        if is_foreground(&outer) {
+            tcsetattr(&inner, OptionalActions::Now, &tcgetattr(&outer)?)?;
+        }
         // An agent that reads no input must not be able to hold up the launcher's end.
         rustix::io::ioctl_fionbio(&master, true)?;
         let terminal = Self { outer, master: master.into(), saved: Mutex::new(None) };
@@ -55,7 +58,7 @@ impl Terminal {
     /// Makes the outer terminal raw if this job is in the foreground, and says whether it is.
     pub fn take_over(&self) -> bool {
         let mut saved = self.saved();
-        let is_foreground = tcgetpgrp(&self.outer).map_or(true, |group| group == getpgrp());
+        let is_foreground = is_foreground(&self.outer);
         if is_foreground
             && saved.is_none()
             && let Ok(modes) = tcgetattr(&self.outer)
@@ -106,6 +109,11 @@ impl Terminal {
     fn saved(&self) -> MutexGuard<'_, Option<Termios>> {
         self.saved.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+/// A terminal that does not control this process has no background.
+fn is_foreground(terminal: &File) -> bool {
+    tcgetpgrp(terminal).map_or(true, |group| group == getpgrp())
 }
 
 impl Drop for Terminal {
