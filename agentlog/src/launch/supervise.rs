@@ -98,7 +98,9 @@ pub fn supervise(
         warn(&format!("the record of this run is incomplete: {failure}"));
     }
     supervisor.wait_for_recorder(&signals)?;
-    Ok(ending)
+    signals.give_back()?;
+    // Under `--on-failure stop`, a failure to seal the last events changes the ending too.
+    Ok(supervisor.ending.unwrap_or(ending))
 }
 
 impl Supervisor {

@@ -68,11 +68,13 @@ impl Drain {
     pub fn run(mut self, orders: &Channel, agent: &OwnedFd) -> Result<Notice> {
         let end = self.follow(orders, agent)?;
         self.capture.finish(&mut |event| self.sink.take(event));
-        self.sink.each_observer(|observer, lines| {
-            // An observer may take its time, or read the ledger.
-            lines.flush();
-            observer.finish(lines);
-        });
+        // An observer may take its time, and the news of a failure must not wait for that.
+        if !matches!(end, End::LedgerFailed | End::Ordered(Reason::Quota)) {
+            self.sink.each_observer(|observer, lines| {
+                lines.flush();
+                observer.finish(lines);
+            });
+        }
         if matches!(end, End::TreeEnded) && self.agent != Agent::Accounted {
             self.sink.seal_agent_exit(self.clock, Vec::new());
         }

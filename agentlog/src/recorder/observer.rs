@@ -19,7 +19,7 @@ pub trait Observer {
     /// Runs after each drain, at least every 60 ms.
     fn tick(&mut self, lines: &mut Lines);
 
-    /// Runs after the last kernel event and before the close.
+    /// Runs after the last kernel event and before the close, unless there is no room to seal more.
     fn finish(&mut self, lines: &mut Lines);
 
     /// The tool calls that this observer has seen end since it was last asked.
