@@ -33,6 +33,17 @@ fn attach_follows_a_running_tree_from_now_on() {
 }
 
 #[test]
+fn an_attached_tree_can_report_to_its_recorder() {
+    let scratch = Scratch::new();
+    let script = format!("{PAUSE}; {AGENTLOG} grant host packages.example");
+    let mut tree = Running::start(scratch.command("sh").args(["-c", &script]));
+    succeed(&mut scratch.agentlog(&["attach", &tree.child.id().to_string()]));
+    assert!(tree.finish().0.success(), "{}", tree.stderr.text());
+    assert_eq!(final_verdict(&scratch), "complete");
+    assert_eq!(scratch.value("SELECT count(*) FROM grants WHERE scope = 'packages.example'"), 1);
+}
+
+#[test]
 fn attach_refuses_what_is_not_an_agents_tree() {
     let scratch = Scratch::new();
     // In a namespace of its own, so that these pids can name only the test's processes.

@@ -91,6 +91,19 @@ fn a_background_job_leaves_the_keys_to_the_shell_until_fg() {
 }
 
 #[test]
+fn input_typed_ahead_reaches_the_command_with_its_end() {
+    for mode in ["", "--transcript"] {
+        let scratch = Scratch::new();
+        let mut pty = Pty::shell(&scratch);
+        pty.send(&format!("echo $((6 * 7)); {AGENTLOG} run {mode} -- tr a-z A-Z\n"));
+        pty.expect("42\r\n");
+        pty.send("early\n\x04");
+        pty.expect("EARLY");
+        pty.expect_status(0);
+    }
+}
+
+#[test]
 fn a_resize_reaches_the_command() {
     let script = "trap 'stty size; exit' WINCH; stty size; while :; do read -r -t 0.1; done";
     in_a_terminal(script, |mut pty, _| {

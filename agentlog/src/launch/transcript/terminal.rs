@@ -10,7 +10,8 @@ use rustix::process::getpgrp;
 use rustix::pty::{OpenptFlags, ioctl_tiocgptpeer, openpt, unlockpt};
 use rustix::stdio::stdout;
 use rustix::termios::{
-    OptionalActions, Termios, tcgetattr, tcgetpgrp, tcgetwinsize, tcsetattr, tcsetwinsize,
+    OptionalActions, SpecialCodeIndex, Termios, tcgetattr, tcgetpgrp, tcgetwinsize, tcsetattr,
+    tcsetwinsize,
 };
 
 use crate::recorder::channel::readable;
@@ -63,11 +64,26 @@ impl Terminal {
             && saved.is_none()
             && let Ok(modes) = tcgetattr(&self.outer)
         {
+            self.pass_typed_ahead(&modes);
             let mut raw = modes.clone();
             raw.make_raw();
             *saved = tcsetattr(&self.outer, OptionalActions::Now, &raw).ok().map(|()| modes);
         }
         is_foreground
+    }
+
+    /// An end of file that was typed ahead would turn into a zero byte in raw mode.
+    fn pass_typed_ahead(&self, modes: &Termios) {
+        let is_waiting = || readable([Some(self.outer.as_fd())], Some(Duration::ZERO));
+        let mut line = [0; 4096];
+        while is_waiting().is_ok_and(|[waiting]| waiting) {
+            let Ok(length) = (&self.outer).read(&mut line) else { return };
+            if length == 0 {
+                let _ = (&self.master).write(&[modes.special_codes[SpecialCodeIndex::VEOF]]);
+                return;
+            }
+            let _ = (&self.master).write(&line[..length]);
+        }
     }
 
     /// Restores the outer terminal's modes while `borrower` runs.
