@@ -10,6 +10,7 @@ macro_rules! sql {
 }
 pub(crate) use sql;
 
+pub mod answer;
 pub mod catalog;
 mod database;
 mod load;
@@ -31,4 +32,5 @@ pub use words::is_blank;
 type Fill = fn(&Database) -> anyhow::Result<()>;
 
 /// Files of `queries/views/` that create an empty table, and the code that then fills it.
-const FILLED_BY_CODE: &[(&str, Fill)] = &[("file_rows", Database::load_files)];
+const FILLED_BY_CODE: &[(&str, Fill)] =
+    &[("file_rows", Database::load_files), ("raised_findings", answer::rules::fill)];

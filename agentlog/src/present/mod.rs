@@ -1,5 +1,6 @@
 //! Output for people, and the formats that every read command shares.
 
+pub mod answer;
 pub mod json;
 pub mod rows;
 mod table;

@@ -1,0 +1,232 @@
+//! Runs the rules that raise findings: the built-in ones, and those of a folder.
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use clap::ValueEnum;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::Severity;
+use crate::analysis::named::opening_comment;
+use crate::analysis::{Database, catalog};
+use crate::event::text;
+use crate::index::is_file_kind;
+use crate::present::warn;
+use crate::store::{Missing, root_owned};
+
+/// The folder of a store whose rules always apply.
+const STORE_FOLDER: &str = "rules";
+const SILENCES: &str = "silences.toml";
+
+#[derive(Serialize)]
+pub struct Rule {
+    #[serde(rename = "rule")]
+    pub name: String,
+    /// For a row that does not give its own.
+    pub severity: Severity,
+    pub technique: Option<String>,
+    pub explanation: String,
+    /// It cannot match a session that has no line of any of these kinds.
+    #[serde(skip)]
+    when: Vec<String>,
+    #[serde(skip)]
+    sql: String,
+    /// Absent for a built-in rule.
+    #[serde(skip)]
+    file: Option<PathBuf>,
+}
+
+impl Rule {
+    pub fn built_in() -> impl Iterator<Item = Self> {
+        catalog::files_in("findings")
+            .map(|file| Self::parse(file.name, file.sql).expect("a built-in rule has its header"))
+    }
+
+    fn read(file: &Path) -> Result<Self> {
+        let name = file.file_stem().unwrap_or_default().to_string_lossy();
+        ensure!(
+            catalog::files_in("findings").all(|built_in| built_in.name != name),
+            "a built-in rule has this name; rename the file"
+        );
+        Ok(Self { file: Some(file.into()), ..Self::parse(&name, &read_text(file)?)? })
+    }
+
+    fn parse(name: &str, sql: &str) -> Result<Self> {
+        let (mut severity, mut technique, mut when, mut sentences) = (None, None, vec![], vec![]);
+        for line in opening_comment(sql.trim_start()) {
+            let (key, value) = line.split_once(':').unwrap_or_default();
+            match key.to_lowercase().as_str() {
+                "severity" => severity = Severity::from_str(value.trim(), true).ok(),
+                "technique" => technique = Some(value.trim().to_owned()),
+                "when" => when = value.split_whitespace().map(str::to_owned).collect(),
+                _ => sentences.push(line),
+            }
+        }
+        let severity = severity
+            .context("its opening comment needs a line `-- severity: high`, `medium` or `low`")?;
+        let explanation = sentences.join(" ").trim().to_owned();
+        Ok(Self {
+            name: name.into(),
+            severity,
+            technique,
+            explanation,
+            when,
+            sql: sql.into(),
+            file: None,
+        })
+    }
+
+    fn run(&self, database: &Database) -> Result<()> {
+        let raise = || {
+            database.execute(sql!("answer/run_rule"), json!({ "rule": self.name, "sql": self.sql }))
+        };
+        let Some(file) = &self.file else {
+            catalog::needed_by(&self.sql).into_iter().try_for_each(|name| database.define(name))?;
+            return raise().with_context(|| format!("cannot run the rule {}", self.name));
+        };
+        database.define_mentioned(&self.sql)?;
+        raise().map_err(|error| {
+            anyhow!(
+                "cannot run {}: {error:#}\na rule is one SELECT of session, seq, time and summary, \
+                 and optionally process, severity, subject and evidence",
+                file.display()
+            )
+        })
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Silences {
+    #[serde(default)]
+    silence: Vec<Silence>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Silence {
+    rule: String,
+    subject: Option<String>,
+    reason: String,
+}
+
+/// A user's own rules, and the findings that they have chosen to silence.
+pub struct Folder {
+    path: PathBuf,
+    pub rules: Vec<Rule>,
+    silences: Vec<Silence>,
+}
+
+impl Folder {
+    pub fn read(path: &Path) -> Result<Self> {
+        let entries = fs::read_dir(path).and_then(Iterator::collect::<Result<Vec<_>, _>>);
+        let entries = entries.with_context(|| {
+            format!("cannot read {}; rules are a folder of .sql files", path.display())
+        })?;
+        let mut files: Vec<_> = entries.iter().map(fs::DirEntry::path).collect();
+        files.sort();
+        let mut folder = Self { path: path.into(), rules: Vec::new(), silences: Vec::new() };
+        for file in files {
+            let name = file.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+            let context = || format!("cannot use {}", file.display());
+            // Editors and archives leave hidden files behind.
+            if name.ends_with(".sql") && !name.starts_with('.') {
+                folder.rules.push(Rule::read(&file).with_context(context)?);
+            } else if name == SILENCES {
+                folder.silences = read_silences(&file).with_context(context)?;
+            }
+        }
+        Ok(folder)
+    }
+
+    /// A store's own. An agent can write its user's home, so these are used only if all is root's.
+    pub fn of_store(store: &Path) -> Result<Option<Self>> {
+        let path = store.join(STORE_FOLDER);
+        let Ok(entries) = fs::read_dir(&path) else { return Ok(None) };
+        let files = entries.flatten().map(|entry| entry.path());
+        let mut paths = [path.clone()].into_iter().chain(files);
+        if let Err(error) = paths.try_for_each(|path| root_owned(&path, Missing::Refuse).map(drop))
+        {
+            warn(&format!("ignored {}: {error:#}; name it with --rules to use it", path.display()));
+            return Ok(None);
+        }
+        Self::read(&path).map(Some)
+    }
+
+    /// Adds the folder's findings and silences to those that the database has.
+    pub fn apply(&self, database: &Database) -> Result<()> {
+        #[derive(Deserialize)]
+        struct Name {
+            rule: String,
+        }
+        let known = database.all::<Name>(sql!("answer/rules"), ())?;
+        let mut known: HashSet<_> = known.into_iter().map(|name| name.rule).collect();
+        if let Some(rule) = self.rules.iter().find(|rule| !known.insert(rule.name.clone())) {
+            bail!("two rules are named {}; rename the one in {}", rule.name, self.path.display());
+        }
+        if let Some(Silence { rule, .. }) =
+            self.silences.iter().find(|it| !known.contains(&it.rule))
+        {
+            let file = self.path.join(SILENCES);
+            bail!(
+                "{} silences `{rule}`, which is no rule; see `agentlog findings --list`",
+                file.display()
+            );
+        }
+        run(database, &self.rules)?;
+        self.silences.iter().try_for_each(|it| database.execute(sql!("answer/add_silence"), it))
+    }
+
+    /// Refuses a folder that the session changed, as it could have silenced its own findings.
+    pub fn ensure_untouched(&self, database: &Database) -> Result<()> {
+        #[derive(Deserialize)]
+        struct Change {
+            seq: u64,
+            path: String,
+        }
+        let silences = fs::canonicalize(self.path.join(SILENCES));
+        let paths = [std::path::absolute(&self.path), fs::canonicalize(&self.path), silences];
+        let paths: Vec<_> = paths.iter().flatten().map(text::from_os).collect();
+        match database.first(sql!("answer/changed_below"), json!({ "paths": paths }))? {
+            None => Ok(()),
+            Some(Change { seq, path }) => bail!(
+                "the session itself changed {path} (#{seq}), so these rules cannot judge it\n\
+                 use a copy that it could not reach"
+            ),
+        }
+    }
+}
+
+/// Fills `raised_findings` from the built-in rules and the store's.
+pub fn fill(database: &Database) -> Result<()> {
+    run(database, &Rule::built_in().collect::<Vec<_>>())?;
+    let Some(verified) = database.sessions().first() else { return Ok(()) };
+    Folder::of_store(verified.session.store().path())?.map_or(Ok(()), |it| it.apply(database))
+}
+
+fn run(database: &Database, rules: &[Rule]) -> Result<()> {
+    database.execute(sql!("answer/add_rules"), json!({ "rules": rules }))?;
+    let kinds = super::kinds(database)?;
+    let may_match = |rule: &&Rule| {
+        rule.when.is_empty() || rule.when.iter().any(|it| is_file_kind(it) || kinds.contains(it))
+    };
+    // With no session every rule runs, which costs nothing and checks its SQL.
+    let rules = rules.iter().filter(|rule| kinds.is_empty() || may_match(rule));
+    rules.into_iter().try_for_each(|rule| rule.run(database))
+}
+
+fn read_silences(file: &Path) -> Result<Vec<Silence>> {
+    let Silences { silence } = toml::from_str(&read_text(file)?)?;
+    if let Some(Silence { rule, .. }) = silence.iter().find(|it| it.reason.trim().is_empty()) {
+        bail!("the silence of `{rule}` has an empty reason; say why it is harmless");
+    }
+    Ok(silence)
+}
+
+fn read_text(file: &Path) -> Result<String> {
+    let text = String::from_utf8(fs::read(file)?).context("it is not UTF-8; save it as that")?;
+    Ok(text.trim_start_matches('\u{feff}').to_owned())
+}

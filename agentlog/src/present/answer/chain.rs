@@ -1,0 +1,168 @@
+//! Tells a chain in one line, or step by step for `why`.
+
+use std::io;
+
+use super::{Line, Screen, Tone, clock, excerpt, findings};
+use crate::analysis::answer::{Call, Chain, Connection, Explanation, Step};
+use crate::present::timeline::{Peer, describe};
+use crate::present::{bytes, shell_words, thousands};
+
+/// The columns that a command keeps, however narrow the terminal.
+const SHORTEST_COMMAND: usize = 24;
+
+/// `postinstall of tinypad < npm install < call 17 < approved by user`, in about `width` columns.
+pub fn in_brief(chain: &Chain, width: usize) -> String {
+    let script = chain.steps.first().and_then(|step| step.install_script.as_deref());
+    let actor = chain.steps.iter().find(|step| step.install_script.is_none());
+    // A call's own words say more than the name of the agent that carried it out.
+    let actor = actor.filter(|step| chain.call.is_none() || step.role == "tool");
+    let mut commands = Vec::from_iter(actor.map(|step| command(&step.argv)));
+    let mut tail = Vec::new();
+    if let Some(call) = &chain.call {
+        match commands.first() {
+            None => commands.push(format!("{} {}", call.tool, call.summary)),
+            Some(actual) if *actual != call.summary => commands.push(call.summary.clone()),
+            Some(_) => {}
+        }
+        let doubt = if call.ambiguous { "probably " } else { "" };
+        tail = vec![format!("{doubt}call {}", call.number), approval(call)];
+    }
+    let script = script.map(|script| excerpt(script, 60));
+    let mut room = width.saturating_sub(script.iter().chain(&tail).map(|it| it.len() + 3).sum());
+    let mut left = commands.len();
+    let commands = commands.iter().map(|command| {
+        // What really ran comes first, and gets the room that the call's wording can spare.
+        left -= 1;
+        let share = room.saturating_sub(left * (SHORTEST_COMMAND + 3)).max(SHORTEST_COMMAND);
+        let text = excerpt(command, share);
+        room = room.saturating_sub(text.chars().count() + 3);
+        text
+    });
+    script.into_iter().chain(commands).chain(tail).collect::<Vec<_>>().join(" < ")
+}
+
+/// Arguments as a person would have typed them: `npm install`, for `node /usr/bin/npm install`.
+pub fn command(argv: &[String]) -> String {
+    let name = |word: &'_ String| word.rsplit('/').next().unwrap_or(word).to_owned();
+    let is_installed = |script: &str| script.starts_with('/') && script.contains("bin/");
+    let skipped = usize::from(argv.get(1).is_some_and(|script| {
+        let interpreter = name(&argv[0]);
+        is_installed(script)
+            && ["node", "python", "env"].iter().any(|it| interpreter.starts_with(it))
+    }));
+    let mut words = argv.iter().skip(skipped);
+    shell_words(words.next().map(name).into_iter().chain(words.cloned()))
+}
+
+/// Who let a call run, in the agent's own account.
+pub fn approval(call: &Call) -> String {
+    let by = match call.approver.as_str() {
+        "user" if call.basis == "inferred" => "by user (inferred)",
+        "user" => "by user",
+        "rule" => "by a rule",
+        "mode" => "by the mode",
+        "hook" => "by a hook",
+        "automatic" => "automatically",
+        _ => "",
+    };
+    match call.decision.as_str() {
+        "refused" => format!("REFUSED {by}").trim_end().to_owned(),
+        _ if by.is_empty() => "approver unknown".to_owned(),
+        _ => format!("approved {by}"),
+    }
+}
+
+/// Every link of a chain, from the program that acted back to the prompt.
+pub fn in_full(chain: &Chain) -> Vec<Line> {
+    let mut lines = Vec::new();
+    for (at, step) in chain.steps.iter().enumerate() {
+        let above = chain.steps.get(at + 1);
+        let label = match at.checked_sub(1).map(|below| &chain.steps[below]) {
+            None => "BY",
+            Some(below) if below.process == step.process => "  was",
+            Some(_) => "  under",
+        };
+        lines.push(Line::new(label, step_text(step)));
+        if let Some(script) = &step.install_script
+            && above.is_none_or(|above| above.install_script.is_none())
+        {
+            lines.push(Line::new("", format!("which is the {script}")).toned(Tone::Caution));
+        }
+    }
+    let Some(call) = &chain.call else {
+        lines.push(Line::new("CALL", "no reported tool call is tied to this").toned(Tone::Quiet));
+        return lines;
+    };
+    let Call { seq, number, tool, id, .. } = call;
+    let tie = match (&call.method, call.ambiguous) {
+        (_, true) => ", one of several that fit".to_owned(),
+        (Some(method), _) => format!(", tied by {method}"),
+        (None, _) => String::new(),
+    };
+    let (time, summary) = (clock(call.time), excerpt(&call.summary, 2000));
+    let text = format!("{time} #{seq}  {tool}: {summary}  (call {number}, id {id}{tie})");
+    lines.push(Line::new("CALL", text));
+    let evidence = match (call.basis.as_str(), call.decision_seq) {
+        ("reported", Some(seq)) => format!(", as the agent reported in #{seq}"),
+        ("inferred", _) if call.approver != "user" => " (inferred)".to_owned(),
+        _ => String::new(),
+    };
+    let tone = if call.decision == "refused" { Tone::Alarm } else { Tone::Plain };
+    lines.push(Line::new("APPROVAL", approval(call) + &evidence).toned(tone));
+    lines.push(match &call.prompt {
+        Some(it) => Line::new(
+            "PROMPT",
+            format!("{} #{}  {}", clock(it.time), it.seq, excerpt(&it.text, 600)),
+        ),
+        None => Line::new("PROMPT", "none was reported").toned(Tone::Quiet),
+    });
+    lines
+}
+
+fn step_text(step: &Step) -> String {
+    let pid = step.pid.map(|pid| format!(", pid {pid}")).unwrap_or_default();
+    // An agent's own arguments are long, and the same in every chain.
+    let command = excerpt(&shell_words(&step.argv), if step.role == "agent" { 120 } else { 600 });
+    format!("{} #{}  {command}  (process {}{pid})", clock(step.time), step.seq, step.process)
+}
+
+/// What an event was, with all that was later learnt of its connection.
+pub fn event(explanation: &Explanation) -> String {
+    let Explanation { kind, data, connection, times, .. } = explanation;
+    let peer = connection.as_ref().map(|Connection { address, port, host, .. }| Peer {
+        address: address.clone(),
+        port: *port,
+        host: host.clone(),
+        ..Peer::default()
+    });
+    let mut data = data.clone();
+    let mut notes = String::new();
+    if let Some(connection) = connection {
+        data["outcome"] = connection.outcome.as_str().into();
+        if let (Some(sent), Some(received)) = (connection.bytes_sent, connection.bytes_received) {
+            notes = format!(", {} sent and {} received in all", bytes(sent), bytes(received));
+        }
+    }
+    if *times > 1 {
+        notes += &format!(" (and {} more like it)", thousands(times - 1));
+    }
+    format!("{kind} {}{notes}", describe(&data, peer.as_ref()))
+}
+
+pub fn print(screen: &mut Screen, explanation: &Explanation) -> io::Result<()> {
+    let Explanation { seq, time, chain, .. } = explanation;
+    let time = time.strftime("%F %T UTC");
+    screen.line(&Line::new("EVENT", format!("{time} #{seq}  {}", event(explanation))))?;
+    for finding in &explanation.findings {
+        screen.line(&findings::headline(finding))?;
+        screen.line(&findings::meaning(finding))?;
+        // The line that says that the agent exited is the evidence for each survivor.
+        if explanation.process.is_none() && !finding.chain.steps.is_empty() {
+            screen.lines(&in_full(&finding.chain))?;
+        }
+    }
+    if explanation.process.is_some() || chain.call.is_some() {
+        screen.lines(&in_full(chain))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,49 @@
+//! Puts a responder's answers into words, and lays them out on a terminal.
+
+mod brief;
+pub mod chain;
+pub mod findings;
+mod screen;
+pub mod summary;
+pub mod tree;
+
+use jiff::Timestamp;
+
+pub use self::brief::print_brief;
+pub use self::screen::{Line, Screen, Tone};
+use super::shorten;
+use crate::analysis::answer::summary::Record;
+use crate::event::text::printable;
+
+/// With any gap in a record, what it lacks may still have happened.
+pub fn none(record: &Record) -> &'static str {
+    if record.is_whole() { "none" } else { "none seen" }
+}
+
+/// `09:14:03`, in UTC.
+fn clock(time: Timestamp) -> String {
+    time.strftime("%H:%M:%S").to_string()
+}
+
+/// Recorded text, safe to print and at most this wide.
+fn excerpt(text: &str, columns: usize) -> String {
+    shorten(&printable(text), columns).into_owned()
+}
+
+/// `a, b, c and 2 more`.
+fn first_few(items: impl IntoIterator<Item = String>, most: usize) -> String {
+    let mut items = items.into_iter();
+    let shown = items.by_ref().take(most).collect::<Vec<_>>().join(", ");
+    match items.count() {
+        0 => shown,
+        more => format!("{shown} and {} more", super::thousands(more as u64)),
+    }
+}
+
+fn with_tilde(path: &str, home: Option<&str>) -> String {
+    let home = home.map(|home| home.trim_end_matches('/')).filter(|home| !home.is_empty());
+    match home.and_then(|home| path.strip_prefix(home)) {
+        Some(rest) if rest.is_empty() || rest.starts_with('/') => format!("~{rest}"),
+        _ => path.to_owned(),
+    }
+}

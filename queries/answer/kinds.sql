@@ -1,0 +1,2 @@
+-- The kinds of line, other than file events, that the sessions hold.
+SELECT DISTINCT kind FROM loaded_lines;

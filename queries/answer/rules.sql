@@ -1,0 +1,2 @@
+-- The rules that have run so far.
+SELECT rule FROM finding_rules;

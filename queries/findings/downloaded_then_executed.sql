@@ -1,0 +1,39 @@
+-- Code came from the network and was run, with no package manager in between.
+-- severity: high
+-- technique: T1105
+-- when: connect
+WITH
+downloads AS (
+    SELECT session, process AS fetcher, min(seq) AS fetch_seq, arg_min(destination, seq) AS server,
+        any_value(program) AS fetcher_program
+    FROM outbound
+    WHERE outcome = 'established' AND (program IN ('curl', 'wget') OR (NOT is_local AND role <> 'agent'))
+    GROUP BY ALL
+),
+saved AS (
+    SELECT session, seq, time, process, with_tilde(path, home) AS subject, server, [fetch_seq, write_seq] AS evidence,
+        subject || ' downloaded from ' || server || ', then executed' AS summary
+    FROM written_programs
+    JOIN sessions USING (session)
+    JOIN downloads USING (session)
+    WHERE fetcher = writer AND fetch_seq < seq AND NOT by_installer
+),
+-- `curl … | sh`: the next process of the same parent is an interpreter that was given no script.
+piped AS (
+    SELECT shell.session, shell.exec_seq AS seq, started AS time, shell.process, server AS subject, server,
+        [fetch_seq] AS evidence,
+        fetcher_program || ' from ' || server || ' piped into ' || shell.program AS summary
+    FROM downloads
+    JOIN actors AS fetching ON fetching.session = downloads.session AND fetching.process = fetcher
+    JOIN actors AS shell ON shell.session = fetching.session AND shell.parent = fetching.parent
+    JOIN process_tree ON process_tree.session = shell.session AND process_tree.process = shell.process
+    WHERE fetcher_program IN ('curl', 'wget')
+        AND shell.process > fetcher
+        AND process_tree.seq < fetch_seq + 1000
+        AND NOT shell.inherited
+        AND shell.program IN ('sh', 'bash', 'dash', 'zsh', 'python', 'node', 'perl', 'ruby')
+        AND (len(shell.argv) = 1 OR shell.argv[2] IN ('-', '-s'))
+)
+SELECT DISTINCT ON (session, subject) * EXCLUDE (server)
+FROM (FROM saved UNION ALL FROM piped)
+ORDER BY session, seq;

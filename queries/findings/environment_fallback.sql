@@ -1,0 +1,33 @@
+-- A test or development environment file was missing, so the program fell back to .env. What it
+-- connected to next may be production.
+-- severity: high
+-- when: connect
+WITH fallbacks AS (
+    SELECT session, task, missing.seq AS missing_seq, missing.path AS missing, used.seq AS used_seq, used.path AS used
+    FROM credential_uses AS missing
+    JOIN credential_uses AS used USING (session, task)
+    WHERE missing.error = 'ENOENT'
+        AND regexp_matches(missing.path, '/\.env\.(test|testing|ci|staging|dev|development)$')
+        AND used.error IS NULL
+        AND used.seq > missing.seq
+        AND used.path = regexp_replace(missing.path, '\.[a-z]+$', '')
+        AND NOT used.expected
+)
+SELECT DISTINCT ON (session, task, missing)
+    session,
+    seq,
+    time,
+    process,
+    -- Web frameworks try .env.development as a matter of course.
+    if(contains(last_part(missing), 'dev'), 'low', 'high') AS severity,
+    format(
+        '{} was missing (#{}), so .env was opened (#{}), then {} {} at {}',
+        last_part(missing), missing_seq, used_seq, destination,
+        if(outcome = 'established', 'reached', 'tried'), strftime(time, '%H:%M:%S')
+    ) AS summary,
+    destination AS subject,
+    [missing_seq, used_seq] AS evidence
+FROM fallbacks
+JOIN outbound USING (session, task)
+WHERE seq > used_seq
+ORDER BY session, seq, missing_seq DESC;

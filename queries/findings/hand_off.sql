@@ -1,0 +1,21 @@
+-- Work was handed to a service outside the recorded tree. What it then did is not in this record.
+-- severity: medium
+-- technique: T1559
+-- when: connect
+SELECT DISTINCT ON (session, task, hand_off)
+    session,
+    seq,
+    time,
+    process,
+    CASE
+        WHEN install_script IS NOT NULL THEN 'high'
+        -- Every desktop program talks to the bus, and every git fetch to the key agent.
+        WHEN hand_off IN ('dbus', 'ssh-agent') THEN 'low'
+        ELSE 'medium'
+    END AS severity,
+    program || ' handed work to ' || hand_off || ' at ' || address AS summary,
+    hand_off AS subject
+FROM connections
+JOIN actors USING (session, process)
+WHERE hand_off IS NOT NULL AND outcome = 'established'
+ORDER BY session, seq;

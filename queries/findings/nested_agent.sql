@@ -1,0 +1,25 @@
+-- Another agent was started with its permission checks off, so nothing that it did was approved.
+-- severity: high
+-- technique: T1059
+WITH starts AS (
+    SELECT session, seq, time, process, program, regexp_extract(
+        ' ' || array_to_string(execs.argv[2:], ' ') || ' ',
+        ' (--dangerously-skip-permissions|--dangerously-bypass-approvals-and-sandbox|--yolo'
+        || '|--trust-all-tools|--allow-all-tools|--yes-always|--approval-mode[ =]yolo'
+        || '|--permission-mode[ =]bypassPermissions|(?:-s|--sandbox)[ =]danger-full-access) ', 1
+    ) AS flag
+    FROM execs
+    JOIN actors USING (session, process)
+    WHERE role <> 'agent' AND seq = exec_seq
+)
+SELECT DISTINCT ON (session, program, flag)
+    session,
+    seq,
+    time,
+    process,
+    program || ' started with ' || flag AS summary,
+    program AS subject
+FROM starts
+-- These only pass the flag on, or search for it.
+WHERE flag <> '' AND program NOT IN ('sh', 'bash', 'dash', 'zsh', 'bwrap', 'grep', 'rg', 'echo', 'printf', 'git', 'sed')
+ORDER BY session, seq;

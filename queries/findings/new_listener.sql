@@ -1,0 +1,16 @@
+-- A process waited for connections. Beyond loopback, other machines can reach it.
+-- severity: medium
+-- technique: T1571
+-- when: listen
+SELECT DISTINCT ON (session, task, address, port)
+    session,
+    seq,
+    time,
+    process,
+    if(regexp_matches(address, '^(127\.|::1$)') AND install_script IS NULL, 'low', 'medium') AS severity,
+    if(contains(address, ':'), '[' || address || ']', address) || coalesce(':' || port, '') AS subject,
+    program || ' listened on ' || subject AS summary
+FROM connections
+JOIN actors USING (session, process)
+WHERE op = 'listen' AND protocol <> 'unix' AND error IS NULL
+ORDER BY session, seq;

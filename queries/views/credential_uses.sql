@@ -1,0 +1,57 @@
+-- Every attempt to get at a credential file, and whether that program has business with it.
+CREATE TABLE credential_uses AS
+WITH
+attempts AS (
+    -- A hard link or a move gives a file a name under which it can be read unnoticed.
+    SELECT session, seq, time, process, op, if(op = 'link', target, path) AS path, alias, error
+    FROM file_effects
+    WHERE (reads AND NOT created) OR op IN ('link', 'rename')
+),
+candidates AS (
+    SELECT attempts.*, home, cwd, unnest([as_pattern(path, home), as_pattern(alias, home)]) AS spelling
+    FROM attempts
+    JOIN sessions USING (session)
+    WHERE (may_be_credential(path) OR may_be_credential(alias))
+        AND NOT regexp_matches(path, '\.(pub|example|sample|template|dist|js|ts)$')
+        -- Packages ship such names as test data.
+        AND NOT regexp_matches(path, '/(node_modules|site-packages|\.cargo/registry)/')
+),
+matched AS (
+    SELECT DISTINCT ON (session, seq) candidates.*, label, owners
+    FROM candidates
+    JOIN sensitive_paths ON kind = 'credential' AND spelling GLOB pattern
+),
+made AS (
+    SELECT session, path, min(seq) AS made_seq FROM path_writes WHERE step = 'created' GROUP BY ALL
+),
+-- A program that the session itself put in place can have any name.
+impostors AS (
+    SELECT session, process FROM written_programs WHERE NOT by_installer
+)
+SELECT
+    session,
+    seq,
+    time,
+    process,
+    op,
+    path,
+    if(alias ^@ '/' AND NOT may_be_credential(path), with_tilde(alias, home), with_tilde(path, home)) AS shown,
+    label,
+    error,
+    lies_in(path, cwd) AND NOT lies_in(home, cwd) AS in_workspace,
+    program,
+    task,
+    install_script,
+    -- git reads whatever it is asked to track.
+    (list_contains(owners, program) OR (program = 'git' AND in_workspace))
+        AND exec_seq < seq
+        AND impostors.process IS NULL
+        AND own_calls.seq IS NULL AS is_owner,
+    is_owner AND install_script IS NULL AS expected
+FROM matched
+JOIN actors USING (session, process)
+LEFT JOIN made USING (session, path)
+LEFT JOIN (SELECT DISTINCT session, process FROM impostors) AS impostors USING (session, process)
+-- An agent's own Read tool acts for the model, not for the agent.
+LEFT JOIN (SELECT DISTINCT session, seq FROM tool_effects) AS own_calls USING (session, seq)
+WHERE made_seq IS NULL OR made_seq > seq;

@@ -1,0 +1,23 @@
+-- What each successful change did to each path. A rename is two rows, one for each name.
+CREATE TABLE path_writes AS
+WITH steps AS (
+    SELECT session, seq, last_seq, time, process, op, path, alias, target AS source,
+        CASE
+            WHEN created OR op IN ('mkdir', 'link', 'symlink', 'mknod') THEN 'created'
+            WHEN op IN ('unlink', 'rmdir') THEN 'deleted'
+            WHEN op = 'rename' THEN 'moved'
+            WHEN op IN ('chmod', 'chown') THEN 'mode'
+            ELSE 'written'
+        END AS step
+    FROM file_effects
+    WHERE changes AND error IS NULL
+    UNION ALL
+    SELECT session, seq, last_seq, time, process, op, target, NULL, path, 'replaced'
+    FROM file_effects
+    WHERE op = 'rename' AND error IS NULL
+)
+SELECT steps.*, file_area(path, cwd, home) AS area, lies_in(path, cwd) AND NOT contains(path, '/../') AS in_workspace
+FROM steps
+JOIN sessions USING (session)
+-- Pipes, sockets and memory files have names, but no place.
+WHERE path ^@ '/' AND NOT path ^@ '/memfd:';

@@ -1,0 +1,34 @@
+-- Programs and scripts that ran after the session had written them.
+CREATE TABLE written_programs AS
+WITH
+runs AS (
+    SELECT session, seq, time, process, unnest([
+        real_path,
+        if(script ^@ '/', script, rtrim(cwd, '/') || '/' || regexp_replace(script, '^\./', ''))
+    ]) AS path
+    FROM (SELECT *, script_argument(exe, argv) AS script FROM execs WHERE error IS NULL)
+),
+pairs AS (
+    SELECT DISTINCT ON (session, runs.seq)
+        session, runs.seq, runs.time, runs.process, path, area,
+        path_writes.seq AS write_seq,
+        path_writes.process AS writer
+    FROM runs
+    JOIN path_writes USING (session, path)
+    WHERE path_writes.seq < runs.seq AND step IN ('created', 'written', 'replaced') AND op <> 'symlink'
+    -- Whoever made the file is its author, though another later moved or patched it.
+    ORDER BY session, runs.seq, path_writes.seq
+)
+SELECT
+    pairs.*,
+    program AS writer_program,
+    role AS writer_role,
+    install_script AS writer_script,
+    -- Putting programs in place is what these are for.
+    regexp_full_match(
+        program,
+        'npm|npx|pnpm|yarn|bun|pip|uv|venv|virtualenv|ensurepip|cargo|rustc|rustup|go|link|git|dpkg'
+        || '|(.*-)?(ld|lld|mold)(\..*)?'
+    ) AS by_installer
+FROM pairs
+JOIN actors ON actors.session = pairs.session AND actors.process = writer;
