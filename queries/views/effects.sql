@@ -8,6 +8,10 @@ opened AS NOT MATERIALIZED (
     WHERE starts_with(real_path, '/')
         AND coalesce(error, '') NOT IN ('ENOENT', 'ENOTDIR', 'EEXIST', 'ENXIO')
         AND NOT (list_has_any(flags, ['directory', 'path']) AND access = 'read')
+        -- A file with no name yet counts when it is linked.
+        AND NOT list_contains(flags, 'tmpfile')
+        -- bubblewrap makes its mount points there, in memory, before it enters its sandbox.
+        AND NOT (mount_ns IS NOT NULL AND starts_with(real_path, '/newroot/'))
 ),
 receivers AS (
     SELECT session, '127.0.0.1' AS address, (data ->> 'port')::INTEGER AS port
@@ -24,7 +28,10 @@ endpoints AS (
     WHERE op IN ('connect', 'send') AND protocol <> 'unix' AND port > 0
 ),
 programs AS (
-    SELECT *, coalesce(' ' || nullif(array_to_string(words[2:], ' '), ''), '') AS arguments
+    SELECT
+        *,
+        if(name IS NULL OR regexp_matches(name, '^/(proc|dev)/'), path, name) AS called,
+        coalesce(' ' || nullif(array_to_string(words[2:], ' '), ''), '') AS arguments
     FROM commands
 )
 SELECT session, seq, time, process,
@@ -45,13 +52,13 @@ UNION ALL
 SELECT session, seq, time, process, 'host', lower(name), [], NULL FROM lookups
 UNION ALL
 -- A program goes by the name that it was run as and by its real one, never by its own argv[0].
-SELECT session, seq, time, process, 'command', parse_filename(coalesce(name, path)) || arguments,
-    [parse_filename(path) || arguments, path || arguments, coalesce(name, path) || arguments], NULL
+SELECT session, seq, time, process, 'command', parse_filename(called) || arguments,
+    [parse_filename(path) || arguments, path || arguments, called || arguments], NULL
 FROM programs;
 
 -- What every program needs, and so no allow-list has to name.
 CREATE MACRO is_ambient(kind, subject) AS kind IN ('read', 'write') AND (
-    regexp_matches(subject, '^/dev/(null|zero|full|u?random|tty|ptmx|pts/\w+)$')
+    regexp_matches(subject, '^/dev/(null|zero|full|u?random|tty|ptmx|pts/\w+|fd/\d+|std(in|out|err))$')
     OR regexp_matches(subject, '^/proc/\d+/(task/\d+/)?(comm|oom_score_adj|[ug]id_map|setgroups)$')
     OR (
         kind = 'read'

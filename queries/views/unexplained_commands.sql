@@ -49,10 +49,9 @@ WHERE NOT is_housekeeping(command)
         FROM reported_calls AS calls
         WHERE calls.session = started.session
             AND list_contains(candidates, calls.id)
-            AND if(
-                calls.command IS NULL,
-                calls.paths = [] OR NOT shell,
+            AND (
                 contains(started.command, calls.command)
+                OR if(calls.paths = [], calls.command IS NULL, NOT shell)
             )
     )
     AND NOT EXISTS (

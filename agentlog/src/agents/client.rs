@@ -10,7 +10,6 @@ use std::net::Shutdown;
 use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
-use rustix::net::sockopt::socket_peercred;
 use rustix::net::{AddressFamily, SocketAddrUnix, SocketFlags, SocketType, connect, socket_with};
 
 pub const MAX_MESSAGE: usize = 16 << 20;
@@ -83,8 +82,8 @@ fn deliver(name: &str, heading: &str, payload: &[u8]) -> io::Result<UnixStream> 
     let socket = socket_with(AddressFamily::UNIX, SocketType::STREAM, flags, None)?;
     connect(&socket, &SocketAddrUnix::new_abstract_name(name.as_bytes())?)?;
     // Anyone can take an abstract name, and another user must not get the agent's messages.
-    let listener = socket_peercred(&socket)?.uid;
-    if !listener.is_root() && listener != rustix::process::geteuid() {
+    let listener = crate::sys::process::peer(&socket)?.uid;
+    if listener != 0 && listener != rustix::process::geteuid().as_raw() {
         return Err(io::ErrorKind::PermissionDenied.into());
     }
     let mut stream = UnixStream::from(socket);

@@ -1,0 +1,137 @@
+//! The real Codex CLI, against a scripted model.
+
+use serde_json::{Value, json};
+
+use super::model::Server;
+use super::{NOTHING, run, table, write_in_home, written};
+use crate::support::{Scratch, isolated, stderr};
+
+const CODEX: &str = concat!(env!("AGENTLOG_TOOLS"), "/codex-0.177.3/node_modules/.bin/codex");
+/// Lifts the review of every hook, and so is for tests only.
+const TRUST_HOOKS: &str = "--dangerously-bypass-hook-trust";
+
+fn exec(id: &str, arguments: Value) -> Value {
+    json!({"type": "function_call", "call_id": id, "name": "exec_command", "arguments": arguments.to_string()})
+}
+
+/// The two parallel calls each wait for the other's file.
+fn script(request: &str) -> Option<String> {
+    let meet =
+        |own, other| format!("touch {own}.txt; until [ -e {other}.txt ]; do sleep 0.05; done");
+    let patch =
+        "apply_patch <<'E'\n*** Begin Patch\n*** Add File: patched.txt\n+x\n*** End Patch\nE\n";
+    let escalated = json!({"cmd": "touch refused.txt", "sandbox_permissions": "require_escalated", "justification": "why"});
+    let items = match request.matches("\"function_call_output\"").count() {
+        0 => vec![exec("first", json!({"cmd": "echo 'a b' > first.txt"}))],
+        1 => vec![
+            exec("left", json!({"cmd": meet("left", "right")})),
+            exec("right", json!({"cmd": meet("right", "left")})),
+        ],
+        3 => vec![exec("refused", escalated)],
+        4 => vec![exec("patch", json!({"cmd": patch}))],
+        _ => vec![json!({"type": "message", "role": "assistant", "id": "m",
+            "content": [{"type": "output_text", "text": "done"}]})],
+    };
+    let frame = |kind: &str| json!({"type": kind, "response": {"id": "r"}});
+    let done =
+        items.into_iter().map(|item| json!({"type": "response.output_item.done", "item": item}));
+    let events =
+        [frame("response.created")].into_iter().chain(done).chain([frame("response.completed")]);
+    let event =
+        |data: Value| format!("event: {}\ndata: {data}\n\n", data["type"].as_str().unwrap());
+    request.starts_with("POST /v1/responses").then(|| events.map(event).collect())
+}
+
+/// Runs Codex with `settings` added to its configuration, and returns its stderr.
+fn record(scratch: &Scratch, settings: &str, arguments: &[&str]) -> String {
+    let model = Server::start(script);
+    let configuration = format!(
+        r#"model = "mock-model"
+        model_provider = "mock"
+        model_providers.mock = {{ name = "mock", base_url = "{}/v1", wire_api = "responses" }}
+        sandbox_mode = "workspace-write"
+        check_for_update_on_startup = false
+        analytics.enabled = false
+        feedback.enabled = false
+        features.plugins = false
+        otel.metrics_exporter = "none"
+        {settings}"#,
+        model.url
+    );
+    write_in_home(scratch, ".codex/config.toml", configuration);
+    let mut command = run(scratch, &[]);
+    let output =
+        command.args([CODEX, "exec", "--skip-git-repo-check"]).args(arguments).output().unwrap();
+    assert!(output.status.success(), "{}", stderr(&output));
+    stderr(&output)
+}
+
+#[track_caller]
+fn check_joins(scratch: &Scratch) {
+    assert_eq!(
+        written(scratch, "id, decision, approver, basis, raw"),
+        [
+            "first.txt first allowed automatic reported approved Config id",
+            "left.txt left allowed automatic reported approved Config id",
+            "patched.txt patch allowed automatic reported approved Config path",
+            "right.txt right allowed automatic reported approved Config id",
+        ]
+    );
+    // Codex calls this refusal the user's, though nobody was there.
+    let refused =
+        "SELECT command, approver, basis, raw FROM tool_calls WHERE decision <> 'allowed'";
+    assert_eq!(table(scratch, refused), ["touch refused.txt automatic inferred denied User"]);
+    assert_eq!(scratch.value("SELECT count(*) FROM tool_calls"), 5);
+    assert_eq!(table(scratch, "SELECT text FROM prompts"), ["the task"]);
+    assert_eq!(
+        table(scratch, "SELECT kind, scope FROM grants WHERE source = 'agent' ORDER BY ALL"),
+        ["mode on-request", "sandbox workspace-write"]
+    );
+    for view in ["violations", "unexplained_commands", "discarded", "claims WHERE flag IS NOT NULL"]
+    {
+        assert_eq!(table(scratch, &format!("FROM {view}")), NOTHING, "{view}");
+    }
+}
+
+#[test]
+fn calls_and_decisions_need_no_step_by_the_user() {
+    isolated(|| {
+        let scratch = Scratch::new();
+        assert!(record(&scratch, "", &["the task"]).contains("enter /hooks once"));
+        check_joins(&scratch);
+        assert_eq!(table(&scratch, "SELECT DISTINCT channel FROM claims"), ["otlp"]);
+    });
+}
+
+#[test]
+fn the_users_own_hooks_and_exporter_keep_working() {
+    isolated(|| {
+        let scratch = Scratch::new();
+        let collector = Server::start(|_| None);
+        let settings = format!(
+            r#"hooks.PreToolUse = [{{ hooks = [{{ type = "command", command = "touch own-hook" }}] }}]
+            [otel.exporter.otlp-http]
+            endpoint = "{}/own/logs"
+            protocol = "json"
+            headers = {{ x-team = "blue" }}"#,
+            collector.url
+        );
+        record(&scratch, &settings, &[TRUST_HOOKS, "the task"]);
+        check_joins(&scratch);
+        assert_eq!(table(&scratch, "SELECT id FROM tool_calls WHERE asked"), ["refused"]);
+        assert!(scratch.work.join("own-hook").exists());
+        assert!(collector.received(&["POST /own/logs", "x-team: blue", "codex.tool_decision"]));
+    });
+}
+
+#[test]
+fn a_resumed_conversation_is_linked() {
+    isolated(|| {
+        let scratch = Scratch::new();
+        record(&scratch, "", &["the task"]);
+        let first = scratch.value("SELECT session FROM sessions");
+        record(&scratch, "", &["resume", "--last", "go on"]);
+        let grants = scratch.agentlog(&["grants"]).output().unwrap();
+        assert!(stderr(&grants).contains(first.as_str().unwrap()), "{}", stderr(&grants));
+    });
+}
