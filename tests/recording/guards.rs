@@ -77,6 +77,17 @@ fn the_agent_can_read_its_own_session_and_change_nothing() {
 }
 
 #[test]
+fn a_root_only_store_keeps_a_session_from_its_own_user() {
+    let machine = Machine::new(RECORDER_ONLY);
+    fs::write(machine.scratch.store.join("settings.toml"), "root_only = true").unwrap();
+    let output = machine.shell(USER, "agentlog run true").output().unwrap();
+    assert!(output.status.success());
+    assert_contains(&stderr(&output), "no summary: you may not read");
+    assert_refused(&machine, USER, &format!("ls {}", machine.scratch.session().display()), DENIED);
+    assert_eq!(verdict(&machine.scratch), "complete");
+}
+
+#[test]
 fn both_halves_have_given_up_their_privileges() {
     let (machine, mut running) = live_session();
     let [keeper, worker] = recorder_pids(&machine.scratch);

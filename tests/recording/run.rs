@@ -33,6 +33,19 @@ fn a_finished_run_is_complete_and_says_who_ran_what() {
 }
 
 #[test]
+fn a_run_ends_with_three_lines_unless_it_is_quiet() {
+    let scratch = Scratch::new();
+    let messages = |options: &[&str]| {
+        let mut run = scratch.agentlog(&["run", "--user", NOBODY_IN_PARTICULAR]);
+        stderr(&run.args(options).arg("true").output().unwrap())
+    };
+    let summary = messages(&[]);
+    assert_eq!(summary.lines().count(), 3, "{summary}");
+    assert_contains(&summary, "complete");
+    assert_eq!(messages(&["--quiet"]), "");
+}
+
+#[test]
 fn the_command_inherits_exactly_what_it_would_have() {
     let scratch = Scratch::new();
     let probe = "env; pwd; umask; nice; ls /proc/$$/fd; cat /proc/$$/limits; \

@@ -2,13 +2,17 @@
 
 use std::ffi::OsString;
 use std::io::{self, Write};
+use std::path::Path;
 use std::process::ExitCode;
 
 use clap::{Args, ValueHint};
 
 use crate::agents;
 use crate::cli::{Global, report};
+use crate::event::text::printable;
 use crate::launch::{self, CannotRun, OWN_FAILURE, OnFailure, Recording, Run};
+use crate::present::answer::print_brief;
+use crate::store::Store;
 
 pub const EXIT_STATUS: &str = "The exit status is the command's own, or 125 if agentlog failed, \
     126 if the command could not be run, or 127 if it was not found.";
@@ -43,7 +47,7 @@ pub fn run(global: &Global, arguments: Arguments) -> ExitCode {
     match launch::run(Run { store, recording, user, on_failure, transcript, authority, argv }) {
         Ok((session, ending)) => {
             if !quiet {
-                let _ = writeln!(io::stderr(), "agentlog: recorded session {session}");
+                summarise(&global.store, &session);
             }
             ending.mirror().into()
         }
@@ -51,5 +55,13 @@ pub fn run(global: &Global, arguments: Arguments) -> ExitCode {
             report(&error);
             error.downcast_ref().map_or(OWN_FAILURE, |error: &CannotRun| error.status).into()
         }
+    }
+}
+
+/// The store may be set to keep a session from its user, and that is no failure of the run.
+fn summarise(store: &Path, session: &str) {
+    if let Err(error) = Store::open(store).resolve(session).and_then(print_brief) {
+        let cause = printable(&format!("{error:#}")).into_owned();
+        let _ = writeln!(io::stderr(), "agentlog: recorded session {session}; no summary: {cause}");
     }
 }
