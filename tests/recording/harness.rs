@@ -42,7 +42,7 @@ impl Collector {
         String::from_utf8_lossy(&self.text.lock().unwrap()).into_owned()
     }
 
-    pub fn to_end(&mut self) -> String {
+    pub fn wait_for_end(&mut self) -> String {
         self.thread.take().into_iter().for_each(|thread| thread.join().unwrap());
         self.text()
     }
@@ -83,7 +83,7 @@ impl Running {
         let mut printed = String::new();
         while !printed.ends_with("paused\n") {
             let length = self.stdout.read_line(&mut printed).unwrap();
-            assert!(length > 0, "ended early: {printed}{}", self.stderr.to_end());
+            assert!(length > 0, "ended early: {printed}{}", self.stderr.wait_for_end());
         }
         printed.strip_suffix("paused\n").unwrap().to_owned()
     }
@@ -102,7 +102,7 @@ impl Running {
         let status = self.child.wait().unwrap();
         let mut rest = String::new();
         self.stdout.read_to_string(&mut rest).unwrap();
-        self.stderr.to_end();
+        self.stderr.wait_for_end();
         (status, rest)
     }
 }

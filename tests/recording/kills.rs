@@ -72,7 +72,8 @@ fn a_hundred_kills_at_random_moments_leave_true_verdicts() {
     let scratch = Scratch::new();
     let agent = "echo paused; while :; do : >busy; sleep 0.01; done";
     let script = format!(
-        "while read -r _; do $0 run -q --on-failure stop sh -c '{agent}' >started; echo $?; echo paused; done"
+        "while read -r _; do $0 run -q --on-failure stop sh -c '{agent}' >started; \
+         echo $?; echo paused; done"
     );
     let mut command = scratch.command("unshare");
     command.args([

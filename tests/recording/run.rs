@@ -192,7 +192,8 @@ fn a_real_build_and_a_real_clone_are_recorded_whole() {
     let scratch = Scratch::new();
     scratch.write("shop/Cargo.toml", "[package]\nname = 'shop'\nedition = '2024'\n");
     scratch.write("shop/src/main.rs", "fn main() {}");
-    let commit = "cd shop; git init -q; git add .; git -c user.name=dev -c user.email=dev@shop.example commit -qm start";
+    let commit = "cd shop; git init -q; git add .; \
+        git -c user.name=dev -c user.email=dev@shop.example commit -qm start";
     succeed(scratch.command("sh").args(["-ec", commit]));
     let cargo = env!("CARGO");
     let rustc = format!("RUSTC={}", Path::new(cargo).with_file_name("rustc").display());

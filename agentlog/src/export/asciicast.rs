@@ -153,7 +153,8 @@ mod tests {
 
     #[test]
     fn only_sequences_that_draw_are_played_however_they_are_split() {
-        let output = "a\x1b[1;31mb\x1b[6n\x1b]52;c;eA==\x07\x1bP$q\x1b\\\u{9b}\x05\x1b[?1004h\x1b[?25lc\x1b[2J\r\n";
+        let output = "a\x1b[1;31mb\x1b[6n\x1b]52;c;eA==\x07\x1bP$q\x1b\\\
+            \u{9b}\x05\x1b[?1004h\x1b[?25lc\x1b[2J\r\n";
         for (at, _) in output.char_indices() {
             let mut screen = Screen { is_piped: false, unfinished: String::new() };
             let played = screen.drawing_only(&output[..at]) + &screen.drawing_only(&output[at..]);

@@ -81,7 +81,7 @@ fn check_ownership(caller: Peer, pid: u32, status: &Status) -> Result<()> {
             && (status.parent == caller.pid || grandparent == Some(caller.pid))
             && status.uids.iter().all(|&uid| uid == caller.uid)
             && status.gids.iter().all(|&gid| gid == caller.gid),
-        "process {pid} is not the caller's own child with the caller's ids, so it cannot be recorded"
+        "process {pid} is not the caller's own child with the caller's ids"
     );
     let view = |process: &str| {
         ["ns/mnt", "root"].map(|link| std::fs::read_link(format!("/proc/{process}/{link}")).ok())

@@ -64,7 +64,7 @@ struct Arguments {
     #[arg(long, group = "way")]
     socket: bool,
     /// The disk space that one user's sessions may take, such as 10G; root has no limit
-    #[arg(long, value_name = "SIZE", value_parser = |size: &str| parse_size(size).ok_or("give a size such as 10G"))]
+    #[arg(long, value_name = "SIZE", value_parser = quota_size)]
     quota: Option<u64>,
 }
 
@@ -138,6 +138,10 @@ fn leave_surroundings() -> Result<()> {
     dup2_stdin(&null)?;
     dup2_stdout(&null)?;
     Ok(dup2_stderr(&null)?)
+}
+
+fn quota_size(size: &str) -> Result<u64, &'static str> {
+    parse_size(size).ok_or("give a size such as 10G")
 }
 
 /// Reads a size such as `4096`, `64K`, `16MiB` or `10g`, in powers of 1,024.

@@ -80,7 +80,8 @@ mod tests {
     proptest! {
         #[test]
         fn the_pieces_make_up_the_whole(output in "[\x1b\\[\\]Pm;1é\x07\n (]{0,24}") {
-            prop_assert_eq!(split(&output).map(|(_, range)| &output[range]).collect::<String>(), output);
+            let whole: String = split(&output).map(|(_, range)| &output[range]).collect();
+            prop_assert_eq!(whole, output);
         }
     }
 }
