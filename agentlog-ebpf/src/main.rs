@@ -2,7 +2,7 @@
 //!
 //! Three habits keep the verifier of Linux 6.1 content and loading fast: loops are `bpf_loop`
 //! callbacks, their state lives in map memory rather than on the stack, and a length is read
-//! back and checked right where it is used.
+//! back and checked right where it is used. Calls, callbacks included, may nest only eight deep.
 #![no_std]
 #![no_main]
 #![feature(core_intrinsics)]

@@ -53,7 +53,7 @@ pub struct Transfer {
     destination: Destination,
 }
 
-#[inline(never)]
+#[inline(always)]
 pub fn send(record: &mut Record) {
     let sock = socket::sock_of(file_of(record.call.args[0]));
     if !sock.is_null() && sock.get::<u16>(Field::SockFamily) != AF_NETLINK {
@@ -95,7 +95,7 @@ extern "C" fn send_step(index: u64, record: &mut &mut Record) -> u64 {
     CONTINUE
 }
 
-#[inline(never)]
+#[inline(always)]
 fn send_stream(record: &mut Record, sock: Address) {
     if !is_internet(sock) {
         return;
@@ -123,7 +123,7 @@ fn send_stream(record: &mut Record, sock: Address) {
     }
 }
 
-#[inline(never)]
+#[inline(always)]
 fn send_datagram(record: &mut Record, sock: Address) {
     let Transfer { address, address_length, length, .. } = record.transfer;
     let inode = socket::inode_of(sock);

@@ -4,6 +4,7 @@ mod answer;
 mod authority;
 mod doctor;
 mod evidence;
+mod manual;
 mod read;
 mod record;
 
@@ -54,6 +55,8 @@ enum Command {
     Evidence(evidence::Command),
     /// Check that this machine can record, by firing each probe
     Doctor(doctor::Args),
+    #[command(flatten)]
+    Manual(manual::Command),
 }
 
 /// Runs `agentlog`.
@@ -77,6 +80,7 @@ pub fn main() -> ExitCode {
         Command::Authority(command) => command.run(&global),
         Command::Evidence(command) => command.run(&global),
         Command::Doctor(command) => command.run(&global),
+        Command::Manual(command) => command.run(),
     };
     result.unwrap_or_else(|error| {
         if is_closed_pipe(&error) {

@@ -7,7 +7,6 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use super::PASSED;
 use super::kernel::Kernel;
 use crate::packages::{self, Debian};
 use crate::shell::{self, Run, SYSTEM_PATH};
@@ -61,7 +60,7 @@ pub fn build(
     let tests =
         [test_binary.to_str().context("the path is not UTF-8")?, filter.unwrap_or("capture::")];
     fs::write(root.join("tests"), tests.join("\n") + "\n")?;
-    fs::write(root.join("init"), include_str!("init").replace("@PASSED@", PASSED))?;
+    fs::write(root.join("init"), include_str!("init"))?;
     fs::set_permissions(root.join("init"), fs::Permissions::from_mode(0o755))?;
 
     let image = scratch.join("initramfs");

@@ -18,8 +18,6 @@ use crate::shell::say;
 use crate::workspace::Programs;
 
 const SERIES: [&str; 2] = ["6.1", "6.12"];
-/// What `init` prints if the tests passed. A guest has no exit status of its own.
-const PASSED: &str = "the guest's tests passed";
 /// Ends a guest that hangs.
 const TIME_LIMIT: &str = "30m";
 
@@ -49,10 +47,11 @@ fn boot(kernel: &Kernel, image: &Path) -> Result<()> {
     let mut passed = false;
     for line in BufReader::new(qemu.stdout.take().context("no pipe")?).split(b'\n') {
         let line = String::from_utf8_lossy(&line?).trim_end().to_owned();
-        passed |= line == PASSED;
+        // A guest has no exit status of its own.
+        passed |= line.strip_prefix("test result: ok. ").is_some_and(|it| !it.starts_with("0 "));
         println!("[{}] {line}", kernel.release);
     }
     qemu.wait()?;
-    ensure!(passed, "the capture tests failed on {}; see above", kernel.release);
+    ensure!(passed, "the capture tests failed, or none ran, on {}; see above", kernel.release);
     Ok(())
 }
