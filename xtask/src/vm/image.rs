@@ -52,6 +52,8 @@ pub fn build(
     for program in [test_binary, &programs.agentlog, &programs.recorder] {
         add_program(&root, program, program)?;
     }
+    add_file(&root, &programs.duckdb, &programs.duckdb)?;
+    symlink(&programs.duckdb, root.join("usr/lib/libduckdb.so"))?;
     for kernel in kernels {
         fs::copy(kernel.overlay_module()?, root.join("modules").join(&kernel.release))?;
     }
