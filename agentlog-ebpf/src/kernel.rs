@@ -104,6 +104,13 @@ impl Typed {
         Self(unsafe { helpers::bpf_get_current_task_btf() }.cast())
     }
 
+    /// A task's user registers. A raw tracepoint's own pointer to them has no type.
+    #[inline(always)]
+    pub fn registers(self) -> Self {
+        // SAFETY: the verifier checks that this is a task.
+        Self(unsafe { helpers::bpf_task_pt_regs(self.0 as _) } as _)
+    }
+
     #[inline(always)]
     pub fn read<T: Copy>(self, offset: u64) -> T {
         // SAFETY: the verifier checks the offset against the type, and a fault reads as zero.

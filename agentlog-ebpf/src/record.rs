@@ -182,9 +182,11 @@ impl Record {
                 helpers::bpf_probe_read_user_str(end, size, source as _)
             }
         };
-        if with_nul > 0 {
-            self.length += with_nul as usize - 1;
+        // Older kernels give 0, not 1, for an empty string in user memory.
+        if with_nul <= 0 {
+            return with_nul;
         }
+        self.length += with_nul as usize - 1;
         with_nul - 1
     }
 

@@ -6,8 +6,8 @@
 use agentlog_common::call::{Call, CallTable, Family, NUMBERS, RULES, Rule};
 use agentlog_common::field::{Field, Registers};
 use agentlog_common::record::{Invocation, TRAPPED};
-use aya_ebpf::macros::btf_tracepoint;
-use aya_ebpf::programs::BtfTracePointContext;
+use aya_ebpf::macros::raw_tracepoint;
+use aya_ebpf::programs::RawTracePointContext;
 
 use crate::kernel::{Typed, current_task, fresh};
 use crate::record::{Program, Record};
@@ -31,19 +31,20 @@ static REGISTERS: Registers = Registers {
 const FIRST_X32_ONLY: u32 = 512;
 const SIGSYS_PENDING: u64 = 1 << 30;
 
-#[btf_tracepoint(function = "sys_exit")]
-fn sys_exit(context: BtfTracePointContext) -> u32 {
-    try_sys_exit(Typed(context.arg::<*const u8>(0)));
+#[raw_tracepoint(tracepoint = "sys_exit")]
+fn sys_exit(_: RawTracePointContext) -> u32 {
+    try_sys_exit(Typed::current_task());
     0
 }
 
 #[inline(always)]
-fn try_sys_exit(registers: Typed) -> Option<()> {
+fn try_sys_exit(task: Typed) -> Option<()> {
+    let registers = task.registers();
     // This runs for every call on the machine, so the cheapest test comes first.
     let raw_number: u32 = registers.read(fresh(&REGISTERS.number).into());
     let number = raw_number & !fresh(&REGISTERS.x32_bit);
     let calls = CALLS.get(fresh(&(number as usize)))?;
-    let status: u32 = Typed::current_task().read(fresh(&REGISTERS.compat_word).into());
+    let status: u32 = task.read(fresh(&REGISTERS.compat_word).into());
     let compat = status & fresh(&REGISTERS.compat_bit) != 0;
     let call = if compat { fresh(&calls[1]) } else { fresh(&calls[0]) };
     if call == Call::Unrecorded as u8 {

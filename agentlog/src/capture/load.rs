@@ -5,8 +5,8 @@ use std::io;
 use agentlog_common::field::{ABSENT, Field, Offsets, Registers};
 use agentlog_common::state::command;
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use aya::programs::{BtfTracePoint, RawTracePoint, RawTracePointRunOptions, TestRun};
-use aya::{Ebpf, EbpfLoader, Endianness};
+use aya::programs::{RawTracePoint, RawTracePointRunOptions, TestRun};
+use aya::{Ebpf, EbpfLoader};
 use zerocopy::IntoBytes;
 
 use super::arch;
@@ -22,7 +22,8 @@ const MAX_PROCESSES: u32 = 1 << 22;
 const MAX_SOCKETS: u32 = 16_384;
 
 /// A program, the names that its tracepoint has had, and whether to record without it.
-const TRACEPOINTS: [(&str, &[&str], Need); 7] = [
+const TRACEPOINTS: [(&str, &[&str], Need); 8] = [
+    ("sys_exit", &["sys_exit"], Need::Always),
     ("task_newtask", &["task_newtask"], Need::Always),
     ("sched_process_exec", &["sched_process_exec"], Need::Always),
     ("sched_process_exit", &["sched_process_exit"], Need::Always),
@@ -76,8 +77,7 @@ impl Probes {
             (1..=MAX_PROCESSES).contains(&settings.max_processes),
             "the limit on processes must be from 1 to {MAX_PROCESSES}"
         );
-        let btf = std::fs::read(BTF_PATH).map_err(no_btf)?;
-        let (offsets, registers) = layout(&btf)?;
+        let (offsets, registers) = layout()?;
         let page = rustix::param::page_size() as u32;
         let ring_size = settings.ring_size.max(page).next_power_of_two();
         // The last quarter is kept for what must not be pushed out by a flood of reads.
@@ -104,7 +104,7 @@ impl Probes {
             attached: Vec::new(),
             missing: Vec::new(),
         };
-        probes.attach_all(&btf, &offsets)?;
+        probes.attach_all(&offsets)?;
         Ok(probes)
     }
 
@@ -123,8 +123,8 @@ impl Probes {
         self.ring_size
     }
 
-    fn attach_all(&mut self, btf: &[u8], offsets: &Offsets) -> Result<()> {
-        let loaded = program::<RawTracePoint>(&mut self.ebpf, "control")?.load();
+    fn attach_all(&mut self, offsets: &Offsets) -> Result<()> {
+        let loaded = program(&mut self.ebpf, "control")?.load();
         loaded.map_err(|error| refused("load the control program", error.into()))?;
         control(&self.ebpf, command::CALIBRATE, 0)?;
 
@@ -146,24 +146,18 @@ impl Probes {
                 }
             }
         }
-
-        // This one runs on every system call, so it is typed: the registers then need no helper.
-        let btf = aya::Btf::parse(btf, Endianness::default()).map_err(no_btf)?;
-        let sys_exit = program::<BtfTracePoint>(&mut self.ebpf, "sys_exit")?;
-        let attached = sys_exit.load("sys_exit", &btf).and_then(|()| sys_exit.attach());
-        attached.map_err(|error| refused("attach to sys_exit", error.into()))?;
-        self.attached.push("sys_exit".to_owned());
         Ok(())
     }
 }
 
 /// Whether the probes can be fitted to this kernel. It takes no privilege to tell.
 pub fn check_kernel_types() -> Result<()> {
-    layout(&std::fs::read(BTF_PATH).map_err(no_btf)?).map(drop)
+    layout().map(drop)
 }
 
-fn layout(btf: &[u8]) -> Result<(Offsets, Registers)> {
-    let btf = Btf::parse(btf).ok_or_else(|| no_btf("its format is not understood"))?;
+fn layout() -> Result<(Offsets, Registers)> {
+    let bytes = std::fs::read(BTF_PATH).map_err(no_btf)?;
+    let btf = Btf::parse(&bytes).ok_or_else(|| no_btf("its format is not understood"))?;
     let mut offsets = [ABSENT; Field::PATHS.len()];
     for (offset, path) in offsets.iter_mut().zip(Field::PATHS) {
         let is_optional =
@@ -192,10 +186,7 @@ fn attach_raw(program: &mut RawTracePoint, names: &[&'static str]) -> Result<&'s
     Err(failure)
 }
 
-fn program<'a, P>(ebpf: &'a mut Ebpf, name: &str) -> Result<&'a mut P>
-where
-    &'a mut P: TryFrom<&'a mut aya::programs::Program, Error = aya::programs::ProgramError>,
-{
+fn program<'a>(ebpf: &'a mut Ebpf, name: &str) -> Result<&'a mut RawTracePoint> {
     Ok(ebpf.program_mut(name).with_context(|| format!("the probes lack `{name}`"))?.try_into()?)
 }
 
