@@ -2,6 +2,7 @@
 
 mod answer;
 mod authority;
+mod diff;
 mod doctor;
 mod evidence;
 mod manual;
@@ -49,6 +50,8 @@ enum Command {
     Read(read::Command),
     #[command(flatten)]
     Answer(answer::Command),
+    /// Show what a session changed in its workspace, as a patch
+    Diff(diff::Args),
     #[command(flatten)]
     Authority(authority::Command),
     #[command(flatten)]
@@ -77,6 +80,7 @@ pub fn main() -> ExitCode {
         Command::Record(command) => command.run(&global),
         Command::Read(command) => command.run(&global),
         Command::Answer(command) => command.run(&global),
+        Command::Diff(args) => diff::run(&global, &args),
         Command::Authority(command) => command.run(&global),
         Command::Evidence(command) => command.run(&global),
         Command::Doctor(command) => command.run(&global),

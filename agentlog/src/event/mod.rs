@@ -13,6 +13,7 @@ pub mod privilege;
 pub mod process;
 pub mod session;
 pub mod text;
+pub mod version;
 
 use std::borrow::Cow;
 

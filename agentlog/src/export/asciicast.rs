@@ -7,9 +7,9 @@ use std::os::unix::fs::FileExt;
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
+use crate::contents::FOLDER;
 use crate::event::content::Transcript;
 use crate::event::text::{is_deceptive, printable};
-use crate::recorder::files::FOLDER;
 use crate::recorder::transcript::escapes::{self, Kind};
 use crate::recorder::transcript::{FILE_NAME, MAX_FRAME_BYTES};
 use crate::store::{Session, Verified};

@@ -1,7 +1,7 @@
 //! The root process: starts a session and its worker, then looks after the store for it.
 
 use std::os::fd::AsFd;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
@@ -14,13 +14,13 @@ use super::Clock;
 use super::admission::admit;
 use super::channel::{Channel, readable};
 use super::diagnostics::{self, Log};
-use super::files;
 use super::link::{Link, Order, Reason, Report};
 use super::opening::Draft;
 use super::protocol::Notice;
 use super::quota::{self, Quota};
 use super::shelter::take_shelter;
 use super::worker::Worker;
+use crate::contents::Shelver;
 use crate::event::session::Warning;
 use crate::ledger::{Id, Mark};
 use crate::store::{self, Anchors, NewSession, Start};
@@ -37,7 +37,7 @@ struct Keeper<'a> {
     launcher: &'a Channel,
     store: store::Keeper,
     session: Id,
-    folder: PathBuf,
+    shelver: Shelver,
     quota: Option<Quota>,
     anchors: Anchors,
     signals: Signals,
@@ -82,6 +82,7 @@ pub fn keep(
         intro: &draft.finish()?,
     })?;
     let log = Log::adopt(store.create_file(session, diagnostics::FILE_NAME)?, &folder)?;
+    let shelver = Shelver::new(&folder, subject.identity.uid);
 
     let unshared = unshared.map(|message| Warning { code: "unshared".into(), message });
     let worker = Worker {
@@ -100,7 +101,7 @@ pub fn keep(
     confine(CapabilitySet::empty()).context("cannot give up capabilities")?;
     let anchors = Anchors::start(&store, &header, start);
     let closed = None;
-    Keeper { launcher, store, session, folder, quota, anchors, signals, worker, link, log, closed }
+    Keeper { launcher, store, session, shelver, quota, anchors, signals, worker, link, log, closed }
         .attend()
 }
 
@@ -151,7 +152,7 @@ impl Keeper<'_> {
                 }
             }
             if wants_file {
-                files::serve(&self.link.files, &self.folder);
+                self.shelver.serve(&self.link.files);
             }
             if has_report {
                 match self.link.reports.receive() {

@@ -14,7 +14,6 @@ pub mod channel;
 mod diagnostics;
 mod drain;
 mod exposure;
-pub mod files;
 mod keeper;
 mod lines;
 mod link;

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::Lines;
-use super::files::Files;
 use crate::capture::boot_time;
+use crate::contents::Shelf;
 use crate::event::Time;
 use crate::event::kernel::Event;
 use crate::event::session::User;
@@ -37,7 +37,7 @@ pub struct Context {
     /// Runs on a thread of its own, with timers and sockets.
     pub runtime: tokio::runtime::Handle,
     pub clock: Clock,
-    pub files: Files,
+    pub files: Shelf,
     pub agent_pid: u32,
     pub user: User,
     pub cwd: PathBuf,

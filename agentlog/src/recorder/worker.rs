@@ -14,13 +14,13 @@ use rustix::thread::gettid;
 use super::admission::Subject;
 use super::channel::{Channel, Frame};
 use super::drain::Drain;
-use super::files::Files;
 use super::link::{Link, Report, Reporter};
 use super::protocol::{Notice, Opening};
 use super::transcript::Transcriber;
 use super::{Clock, Context, Lines, Observer, opening, shelter};
 use crate::agents;
 use crate::capture::Probes;
+use crate::contents::{Collector, Shelf};
 use crate::event::session::Warning;
 use crate::event::text::to_bytes;
 use crate::index::{self, Indexer};
@@ -49,12 +49,12 @@ impl Worker {
     /// Records until the tree ends, the keeper says stop, or the keeper is gone.
     pub fn run(self, Link { orders, reports, files }: Link) {
         let keeper = Reporter::new(reports);
-        let outcome = self.record(&orders, &keeper, Files::new(files));
+        let outcome = self.record(&orders, &keeper, Shelf::new(files));
         let outcome = outcome.unwrap_or_else(|error| Notice::Failed(format!("{error:#}")));
         keeper.report(&Report::Outcome(outcome));
     }
 
-    fn record(self, orders: &Channel, keeper: &Reporter, files: Files) -> Result<Notice> {
+    fn record(self, orders: &Channel, keeper: &Reporter, files: Shelf) -> Result<Notice> {
         let Self { session, store, subject, opening: frame, probes, writer, clock, .. } = self;
         if let Err(error) = setpriority_process(None, shelter::NICENESS) {
             tracing::info!("cannot raise the recorder's priority: {error}");
@@ -84,6 +84,8 @@ impl Worker {
             let transcriber = Transcriber::start(UnixStream::from(feed).into(), &context);
             observers.push(Box::new(transcriber.context("cannot start the transcript")?));
         }
+        let collector = Collector::start(&context, &store, &mut lines);
+        observers.push(Box::new(collector.context("cannot follow the workspace")?));
         // It reads what the others have sealed, so it goes last. Queries work without it.
         match self.index.and_then(|files| Indexer::start(files, clock)) {
             Ok(indexer) => observers.push(Box::new(indexer)),
