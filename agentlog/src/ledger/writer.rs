@@ -39,6 +39,8 @@ pub struct Writer {
     first: u64,
     length: u64,
     allocated: u64,
+    /// Spares each further line the cost of compressing a block that cannot be written.
+    is_disk_full: bool,
 
     /// The open block's lines, and how many there are.
     text: Vec<u8>,
@@ -76,6 +78,7 @@ impl Writer {
             first: 0,
             length: 0,
             allocated: 0,
+            is_disk_full: false,
             text: Vec::new(),
             count: 0,
             scratch: Vec::new(),
@@ -167,6 +170,9 @@ impl Writer {
         if self.count == 0 {
             return Ok(());
         }
+        if self.is_disk_full {
+            return Err(Error::Full);
+        }
         self.seal(Some(SecretKey::generate())).map(drop)
     }
 
@@ -175,6 +181,7 @@ impl Writer {
     /// `reason` is [`Close::ENDED`] if the whole tree has ended, or else a word for why not.
     pub fn close(&mut self, now: Time, reason: &str) -> Result<Mark, Error> {
         self.now = self.now.max(now);
+        self.is_disk_full = false;
         match self.flush() {
             Err(Error::Full) => {
                 for line in lines::split(&mem::take(&mut self.text)) {
@@ -311,6 +318,7 @@ impl Writer {
             }
             return Ok(());
         }
+        self.is_disk_full = true;
         Err(Error::Full)
     }
 }

@@ -14,6 +14,7 @@ use rustix::fs::MemfdFlags;
 use rustix::process::{Pid, Signal, kill_process_group};
 
 use super::layout;
+use crate::sys;
 
 pub const COMMAND_TIMEOUT: Duration = Duration::from_secs(10);
 const PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
@@ -52,6 +53,7 @@ fn run(program: &str, arguments: &[String], notes: &str) -> Result<()> {
     input.write_all(notes.as_bytes())?;
     input.rewind()?;
     let mut command = Command::new(program);
+    sys::signal::unblock_for(&mut command);
     // The recorder's environment and directory came from whoever started the session.
     command.args(arguments).env_clear().env("PATH", PATH).current_dir("/").process_group(0);
     command.stdin(input).stdout(Stdio::null()).stderr(Stdio::null());
