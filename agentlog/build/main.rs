@@ -15,6 +15,7 @@ fn main() -> ExitCode {
     let out = directory("OUT_DIR");
     // Tests find the agents and other tools that they drive here.
     println!("cargo::rustc-env=AGENTLOG_TOOLS={}", tools::directory().display());
+    println!("cargo::rustc-check-cfg=cfg(fuzzing)");
     let built = setup::run_if_asked(&workspace, &out)
         .and_then(|()| probes::build(&workspace, &out))
         .and_then(|()| queries::embed(&workspace.join("queries"), &out))

@@ -16,6 +16,8 @@ mod contents;
 mod doctor;
 mod event;
 mod export;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod index;
 mod launch;
 mod ledger;

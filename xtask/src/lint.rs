@@ -7,6 +7,7 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 
 use crate::shell::{self, Run, say};
+use crate::test::VERIFIER_PACKAGES;
 use crate::workspace::{self, cargo};
 use crate::{packages, setup, tools};
 
@@ -38,7 +39,8 @@ pub fn run() -> Result<()> {
 }
 
 fn formatting() -> Result<()> {
-    cargo("fmt").args(["--all", "--check"]).run()
+    cargo("fmt").args(["--all", "--check"]).run()?;
+    cargo("fmt").args(["--manifest-path=fuzz/Cargo.toml", "--check"]).run()
 }
 
 fn clippy() -> Result<()> {
@@ -63,7 +65,7 @@ fn clippy_on_probes() -> Result<()> {
 }
 
 fn python() -> Result<()> {
-    let programs = packages::pip("python-lint", &PYTHON_TOOLS)?;
+    let programs = packages::pip("python-lint", &[&PYTHON_TOOLS, VERIFIER_PACKAGES].concat())?;
     let tool = |name| {
         let mut command = Command::new(programs.join(name));
         command.current_dir(workspace::root());

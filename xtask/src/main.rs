@@ -4,6 +4,7 @@ mod bench;
 mod demo;
 mod dist;
 mod fleet;
+mod fuzz;
 mod install;
 mod lint;
 mod notices;
@@ -54,6 +55,8 @@ enum Task {
     },
     /// Measure what recording costs, beside strace and bpftrace (uses sudo)
     Bench(bench::Arguments),
+    /// Fuzz the parsers of untrusted input
+    Fuzz(fuzz::Arguments),
     /// Check formatting, lints, types and licences
     Lint,
     /// Ship three stores to S3-compatible storage, and compare Spark's answers with agentlog's
@@ -88,6 +91,7 @@ fn run(task: Task) -> Result<()> {
             vm::run(&test_binary, &programs, filter.as_deref())
         }
         Task::Bench(arguments) => bench::run(&arguments),
+        Task::Fuzz(arguments) => fuzz::run(&arguments),
         Task::Lint => lint::run(),
         Task::Fleet => fleet::run(),
         Task::RunTestBinary { command } => test::run_binary(&command),

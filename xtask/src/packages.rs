@@ -35,7 +35,7 @@ impl Debian {
             let query = ["--show", "--showformat=${db:Status-Status}", self.name];
             Command::new("dpkg-query").args(query).output()
         };
-        shell::find_in(SYSTEM_PATH, self.file).is_some()
+        std::env::split_paths(SYSTEM_PATH).any(|folder| folder.join(self.file).exists())
             || status().is_ok_and(|output| output.stdout == b"installed")
     }
 }

@@ -28,8 +28,10 @@ const DEBIAN: &[Debian] = &[
     Debian::providing("linux-libc-dev", "/usr/include/linux/io_uring.h"),
     Debian::program("mount"),
     Debian::providing("nodejs", "node"),
+    Debian::program("npm"),
     Debian::program("openssl"),
     Debian::program("python3"),
+    Debian::providing("python3-venv", "/usr/share/python-wheels"),
     Debian::program("strace"),
     Debian::program("sudo"),
     Debian::providing("systemd", "systemd-socket-activate"),
@@ -46,8 +48,12 @@ const NPM: &[(&str, &str)] = &[
 ];
 
 /// Each virtual environment in the tools folder, and its packages.
-const PIP: &[(&str, &[&str])] =
-    &[("export-checks", &["ocsf-json-schema==1.2.0", "jsonschema==4.26.0", "playwright==1.66.1"])];
+const PIP: &[(&str, &[&str])] = &[
+    ("export-checks", &["ocsf-json-schema==1.2.0", "jsonschema==4.26.0", "playwright==1.66.1"]),
+    ("verifier", VERIFIER_PACKAGES),
+];
+
+pub const VERIFIER_PACKAGES: &[&str] = &["blake3==1.0.12", "PyNaCl==1.6.2", "zstandard==0.26.0"];
 
 /// The prefixes of the variables that tests still get after sudo.
 const KEPT_VARIABLES: [&str; 6] =

@@ -31,3 +31,5 @@ pub use gemini::wiring::install as install_wiring;
 pub use listen::bind_hooks;
 pub use plan::{Loaded, Options, Plan};
 pub use start::start;
+#[cfg(any(test, fuzzing))]
+pub use {hooks::read as read_hook, otlp::read as read_otlp, report::Reader};

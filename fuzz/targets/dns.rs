@@ -1,0 +1,3 @@
+#![no_main]
+
+agentlog_fuzz::target!(DNS);
