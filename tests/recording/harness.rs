@@ -126,9 +126,9 @@ pub fn warning_codes(scratch: &Scratch) -> Vec<Value> {
     of_kind(scratch, "warning").iter().map(|warning| warning["code"].clone()).collect()
 }
 
-/// Whether a line names this file of the workspace.
+/// Whether the kernel saw this file of the workspace being opened.
 pub fn has_seen(scratch: &Scratch, name: &str) -> bool {
-    lines_so_far(scratch).iter().any(|line| line["path"] == scratch.path(name))
+    of_kind(scratch, "open").iter().any(|open| open["path"] == scratch.path(name))
 }
 
 pub fn sessions(scratch: &Scratch) -> Vec<PathBuf> {

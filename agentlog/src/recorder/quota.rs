@@ -55,7 +55,10 @@ impl Quota {
 }
 
 fn disk_usage(path: &Path) -> u64 {
-    let own = path.symlink_metadata().map_or(0, |metadata| metadata.blocks() * 512);
+    let own = path.symlink_metadata().map_or(0, |metadata| {
+        // A file that several sessions share is charged to each in part.
+        metadata.blocks() * 512 / if metadata.is_dir() { 1 } else { metadata.nlink().max(1) }
+    });
     let entries = path.read_dir().into_iter().flatten().flatten();
     own + entries.map(|entry| disk_usage(&entry.path())).sum::<u64>()
 }
