@@ -139,3 +139,14 @@ fn a_change_from_outside_the_session_is_marked() {
     let warnings = stderr(&scratch.agentlog(&["diff"]).output().unwrap());
     assert!(warnings.contains("other was created, but the session was not seen"), "{warnings}");
 }
+
+#[test]
+fn a_mass_deletion_is_all_the_sessions_own() {
+    let scratch = Scratch::new();
+    // Long names, so that their touches do not all fit in the recorder's memory.
+    let folder = vec!["d".repeat(200); 10].join("/");
+    (0..700).for_each(|at| scratch.write(&format!("top/{folder}/{at}"), "x\n"));
+    scratch.record_shell("rm -r top");
+    let deleted = "SELECT count(*) FROM changes WHERE change = 'deleted' AND missed IS NULL";
+    assert_eq!(scratch.value(&format!("{deleted} AND witnessed")), 700);
+}

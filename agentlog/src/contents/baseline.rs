@@ -9,14 +9,13 @@ use std::mem;
 use std::time::Instant;
 
 use super::disk::{self, Stamp};
-use super::index::{self, Pack, Packed};
+use super::index::{self, PACK_FILES, Pack, Packed};
 use super::object;
 use super::shelf::Shelf;
 use super::vault::Vault;
 use crate::event::version::{Content, Missed};
 use crate::event::{ProcessId, Time};
 
-const PACK_FILES: usize = 128;
 const PACK_BYTES: usize = 1 << 20;
 const MAX_COPY_BYTES: u64 = 512 << 20;
 
@@ -31,7 +30,7 @@ pub struct Entry {
     /// The number of the last snapshot that looked at it.
     pub seen: u32,
     /// The session's last touch. The file may stay open, and change long after it.
-    pub touched: Option<(Time, ProcessId)>,
+    pub touched: Option<Box<(Time, ProcessId)>>,
 }
 
 pub enum State {
@@ -48,7 +47,7 @@ impl Entry {
 
     /// About how much memory an entry takes, in a tree whose nodes are partly empty.
     pub fn weight(path: &[u8]) -> usize {
-        path.len() + 2 * size_of::<Self>()
+        path.len() + 2 * size_of::<(Box<[u8]>, Self)>()
     }
 }
 
@@ -103,13 +102,13 @@ struct Copier<'a> {
 impl Copier<'_> {
     fn inherit(&mut self, pack: &Pack, entries: &mut Entries) {
         let is_unchanged = |file: &Packed| {
-            file.is_settled && entries.get(file.path).is_some_and(|it| it.stamp == file.stamp)
+            file.is_settled && entries.get(&*file.path).is_some_and(|it| it.stamp == file.stamp)
         };
         if !pack.files.iter().all(is_unchanged) || self.vault.shelf.inherit(pack.name).is_err() {
             return;
         }
         for (file, place) in pack.places() {
-            if let Some(entry) = entries.get_mut(file.path) {
+            if let Some(entry) = entries.get_mut(&*file.path) {
                 entry.state = self.place(place.start);
             }
             self.bytes += file.stamp.size;
@@ -164,7 +163,7 @@ impl Copier<'_> {
         match self.vault.store(contents) {
             Ok(name) => {
                 let files = files.into_iter().map(|(path, entry)| Packed {
-                    path,
+                    path: path.into(),
                     stamp: entry.stamp,
                     is_settled: entry.is_settled,
                 });

@@ -35,8 +35,9 @@ pub struct Collector {
     clock: Clock,
     watcher: Watcher,
     interpreters: Interpreters,
-    /// Dropped to end the threads. Each is `None` from then on.
+    /// `None` if the start took too long, so that there is nothing to compare with.
     requests: Option<SyncSender<Request>>,
+    /// Dropped to end the scripts thread.
     sightings: Option<SyncSender<Sighting>>,
     /// The calls after which there was no room to ask for a snapshot.
     missed_calls: Vec<String>,
@@ -56,10 +57,10 @@ enum Found {
 }
 
 impl Collector {
-    /// Returns once the workspace is copied, as only then may the agent start.
-    pub fn start(context: &Context, store: &Path, lines: &mut Lines) -> io::Result<Self> {
+    /// Begins to copy the workspace.
+    pub fn start(context: &Context, store: &Path) -> io::Result<Self> {
         let (sender, found) = mpsc::sync_channel(WAITING_LINES);
-        let mut collector = Self {
+        Ok(Self {
             clock: context.clock,
             watcher: Watcher::new(&from_os(&context.cwd)),
             interpreters: Interpreters::default(),
@@ -67,15 +68,18 @@ impl Collector {
             sightings: Some(follow_scripts(context, store, sender)?),
             missed_calls: Vec::new(),
             found,
-        };
-        if let Ok(start) = collector.found.recv_timeout(PATIENCE) {
-            collector.seal(start, lines);
+        })
+    }
+
+    /// Call this while the agent is held. With a tree that is running, the drain cannot wait.
+    pub fn wait_for_copy(&mut self, lines: &mut Lines) {
+        if let Ok(start) = self.found.recv_timeout(PATIENCE) {
+            self.seal(start, lines);
         } else {
             // What the thread copies from now on may already be the agent's work.
-            collector.requests = None;
-            collector.seal_missed(Moment::Start, None, lines);
+            self.requests = None;
+            self.seal_missed(Moment::Start, None, lines);
         }
-        Ok(collector)
     }
 
     fn seal(&self, found: Found, lines: &mut Lines) {

@@ -16,7 +16,7 @@ use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 use crate::event::version::{Missed, Mode};
 
-const MAX_FILE_BYTES: u64 = 4 << 20;
+pub const MAX_FILE_BYTES: u64 = 4 << 20;
 const SECOND: i64 = 1_000_000_000;
 
 /// What changes when a file does. Its owner can set `modified`, but not `changed`.

@@ -6,6 +6,7 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::json;
 
+use super::disk::MAX_FILE_BYTES;
 use super::patch::{Binary, Blob, Patch, for_people};
 use super::{FOLDER, index, object};
 use crate::analysis::{Database, sql};
@@ -81,7 +82,10 @@ pub fn diffs<'a>(
 }
 
 pub fn read(session: &Session, content: &Content) -> Result<Vec<u8>, Missed> {
-    read_object(session, content.hash.as_ref().ok_or(content.missed.unwrap_or(Missed::Other))?)
+    let hash = content.hash.as_ref().ok_or(content.missed.unwrap_or(Missed::Other))?;
+    let bytes = read_object(session, hash)?;
+    // A bundle may come from anyone, and comparing takes many times a file's size in memory.
+    if bytes.len() as u64 > MAX_FILE_BYTES { Err(Missed::TooLarge) } else { Ok(bytes) }
 }
 
 /// A file from the copy that was made at the start, if `index` lists it.

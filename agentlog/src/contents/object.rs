@@ -5,8 +5,8 @@ use std::io::{self, Read};
 use crate::event::version::{Missed, Script, Version};
 
 const SALT_BYTES: usize = 32;
-/// The largest object is the index of a workspace that is at its limit.
-const MAX_BYTES: u64 = 32 << 20;
+/// More than the index of a workspace that is at its limit, which is the largest object.
+const MAX_BYTES: u64 = 24 << 20;
 
 pub struct Object {
     pub name: String,

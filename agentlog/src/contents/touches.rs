@@ -8,6 +8,7 @@ use crate::event::file::{Access, Location, Operation};
 use crate::event::kernel::{Event, Fact};
 use crate::event::{ProcessId, Time};
 
+const MAX_PATH_BYTES: usize = 1 << 20;
 const MAX_BYTES: usize = 2 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -32,21 +33,31 @@ pub enum Existed {
 pub struct Touches {
     /// As the ledger writes them.
     pub paths: BTreeMap<String, Touch>,
+    /// The last touch in each folder, of those for which `paths` had no room.
+    pub folders: BTreeMap<String, Touch>,
     /// Some were lost or did not fit, so only a walk can find every change.
     pub is_partial: bool,
     bytes: usize,
 }
 
 impl Touches {
-    pub fn add(&mut self, path: String, touch: Touch) {
+    fn add(&mut self, path: String, touch: Touch) {
+        const OVERHEAD: usize = 96;
         if let Some(known) = self.paths.get_mut(&path) {
-            *known =
-                Touch { existed: known.existed, is_deep: known.is_deep | touch.is_deep, ..touch };
-        } else if self.bytes < MAX_BYTES {
-            self.bytes += path.len() + 96;
+            let is_deep = known.is_deep || touch.is_deep;
+            *known = Touch { existed: known.existed, is_deep, ..touch };
+        } else if self.bytes < MAX_PATH_BYTES {
+            self.bytes += path.len() + OVERHEAD;
             self.paths.insert(path, touch);
         } else {
             self.is_partial = true;
+            let folder = &path[..path.rfind('/').unwrap_or(0).max(1)];
+            if let Some(known) = self.folders.get_mut(folder) {
+                *known = touch;
+            } else if self.bytes < MAX_BYTES {
+                self.bytes += folder.len() + OVERHEAD;
+                self.folders.insert(folder.into(), touch);
+            }
         }
     }
 }

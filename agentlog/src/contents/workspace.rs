@@ -91,6 +91,13 @@ impl<F: FnMut(Option<ProcessId>, Version)> Workspace<F> {
                 self.look_at(&to_bytes(&path), touch, deadline);
             }
         }
+        // Inner folders go first, as their touches say more.
+        for (folder, touch) in touches.folders.into_iter().rev() {
+            self.look_below(&to_bytes(&folder), Some(touch), deadline);
+        }
+        if touches.is_partial && !self.walker.unlisted.is_empty() {
+            self.files.round.skipped += 1;
+        }
         if touches.is_partial || as_of.is_none() {
             self.look_below(&self.root.clone(), None, deadline);
         }
@@ -164,8 +171,8 @@ impl<F: FnMut(Option<ProcessId>, Version)> Files<F> {
             if entry.seen == self.round.number {
                 return;
             }
-            touched = touched.or(entry.touched);
-            (entry.seen, entry.touched) = (self.round.number, touched);
+            touched = touched.or(entry.touched.as_deref().copied());
+            (entry.seen, entry.touched) = (self.round.number, touched.map(Box::new));
             if entry.is_settled && Some(entry.stamp) == stamp {
                 return;
             }
@@ -197,6 +204,7 @@ impl<F: FnMut(Option<ProcessId>, Version)> Files<F> {
             };
             let (state, seen) = (State::Known(content.into()), self.round.number);
             self.weight += weight(path, &state);
+            let touched = touched.map(Box::new);
             self.entries.insert(path.into(), Entry { stamp, state, is_settled, seen, touched });
         }
         if is_changed {

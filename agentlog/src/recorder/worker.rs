@@ -84,8 +84,11 @@ impl Worker {
             let transcriber = Transcriber::start(UnixStream::from(feed).into(), &context);
             observers.push(Box::new(transcriber.context("cannot start the transcript")?));
         }
-        let collector = Collector::start(&context, &store, &mut lines);
-        observers.push(Box::new(collector.context("cannot follow the workspace")?));
+        let mut collector = Collector::start(&context, &store).context("cannot follow files")?;
+        if !subject.attach {
+            collector.wait_for_copy(&mut lines);
+        }
+        observers.push(Box::new(collector));
         // It reads what the others have sealed, so it goes last. Queries work without it.
         match self.index.and_then(|files| Indexer::start(files, clock)) {
             Ok(indexer) => observers.push(Box::new(indexer)),
