@@ -21,13 +21,11 @@ fn seqs(scratch: &Scratch, bundle: &str) -> Value {
 fn a_bundle_is_verified_and_queried_with_no_store_and_no_privilege() {
     let scratch = Scratch::new();
     let forge = closed_sample(&scratch);
-    fs::create_dir(forge.folder.join("contents")).unwrap();
-    fs::write(forge.folder.join("contents/a"), "stored").unwrap();
     export_key(&scratch);
     export_bundle(&scratch, "evidence", &[]);
     let members = unpack(&scratch.work.join("evidence"));
     let names: Vec<_> = members.keys().collect();
-    assert_eq!(names, ["README.txt", "contents/a", "host.pub", LEDGER, "manifest.json"]);
+    assert_eq!(names, ["README.txt", "host.pub", LEDGER, "manifest.json"]);
     assert_eq!(members[LEDGER], forge.blocks.concat());
 
     fs::remove_dir_all(&scratch.store).unwrap();
@@ -100,7 +98,6 @@ fn redaction_by_kind_path_and_time_still_verifies() {
 fn nothing_withheld_can_be_found_or_guessed() {
     let scratch = Scratch::new();
     let forge = closed_sample(&scratch);
-    fs::write(forge.folder.join("contents"), "the salaries themselves").unwrap();
     export_bundle(&scratch, "bundle", &["--redact-path", "salaries.*", "--redact-kind", "host"]);
     let redacted = unpack(&scratch.work.join("bundle")).remove(REDACTED).unwrap();
     let mut everything = fs::read(scratch.work.join("bundle")).unwrap();
@@ -187,9 +184,13 @@ fn a_slip_in_a_rule_is_pointed_out() {
 #[test]
 fn a_failed_export_leaves_nothing_and_a_damaged_session_can_still_be_handed_over() {
     let scratch = Scratch::new();
-    let forge = closed_sample(&scratch);
+    let mut forge = sample(&scratch);
+    forge.block(&[json!({"kind": "transcript", "time": 0, "offset": 0, "length": 1, "hash": ""})]);
+    forge.close("ended");
     let export = || scratch.agentlog(&["export", "--format", "bundle", "-o", "bundle"]);
-    symlink("/etc/passwd", forge.folder.join("contents")).unwrap();
+    // A copied session could otherwise have the exporter's own files bundled.
+    fs::create_dir(forge.folder.join("contents")).unwrap();
+    symlink("/etc/passwd", forge.folder.join("contents/transcript.zst")).unwrap();
     refuse(&mut export(), "cannot read contents");
     edit(&forge.folder.join(LEDGER), |bytes| *bytes.last_mut().unwrap() ^= 1);
     refuse(&mut export(), "--unverified");

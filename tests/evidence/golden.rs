@@ -5,10 +5,8 @@ use std::process::{Command, Output};
 
 use serde_json::{Value, json};
 
-use super::tools::exit_code;
+use super::tools::{GOLDEN, exit_code};
 use crate::support::{Scratch, stderr, stdout};
-
-const GOLDEN: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/golden");
 
 /// Runs each case, checks its exit code, and hands on those that have a verdict.
 fn each_case(verifier: impl Fn() -> Command, check: impl Fn(&Value, &Output)) {

@@ -1,9 +1,13 @@
 //! Verdicts, bundles, anchors and retention.
 
+mod anchors;
 mod bundles;
+mod contents;
 mod exports;
 pub mod forge;
 mod golden;
 mod hostile;
+mod retention;
+mod stores;
 mod tools;
 mod verdicts;

@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use super::forge::Forge;
 use crate::support::{Scratch, stderr, succeed};
 
+pub const GOLDEN: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/golden");
 pub const SECOND: u64 = 1_000_000_000;
 pub const SEAL: usize = 284;
 
@@ -42,6 +43,33 @@ pub fn closed_sample(scratch: &Scratch) -> Forge {
     let mut forge = sample(scratch);
     forge.close("ended");
     forge
+}
+
+/// Records `true`, and returns the session's id.
+#[track_caller]
+pub fn record(scratch: &Scratch) -> String {
+    scratch.record(&["true"]);
+    last_id(scratch)
+}
+
+pub fn last_id(scratch: &Scratch) -> String {
+    verify(scratch, &[]).0["session"].as_str().unwrap().to_owned()
+}
+
+pub fn configure(scratch: &Scratch, settings: &str) {
+    fs::create_dir_all(&scratch.store).unwrap();
+    fs::write(scratch.store.join("settings.toml"), settings).unwrap();
+}
+
+/// The verdicts of `verify --all`, and its exit code.
+#[track_caller]
+pub fn verdicts(scratch: &Scratch, args: &[&str]) -> (Value, i32) {
+    let (reports, code) = verify(scratch, &[&["--all"], args].concat());
+    (column(&reports, "verdict"), code)
+}
+
+pub fn column(rows: &Value, name: &str) -> Value {
+    rows.as_array().unwrap().iter().map(|row| row[name].clone()).collect()
 }
 
 /// Runs `verify`, and returns its JSON with its exit code.

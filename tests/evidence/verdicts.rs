@@ -81,7 +81,7 @@ fn a_closed_pipe_does_not_hide_a_bad_verdict() {
     let scratch = Scratch::new();
     edit(&closed_sample(&scratch).folder.join(LEDGER), |bytes| bytes.push(0));
     for format in ["table", "json", "csv"] {
-        let (_, closed) = std::io::pipe().map(|(reader, writer)| (drop(reader), writer)).unwrap();
+        let (_, closed) = std::io::pipe().unwrap();
         let status = scratch.agentlog(&["verify", "--format", format]).stdout(closed).status();
         assert_eq!(status.unwrap().code(), Some(1));
     }

@@ -72,6 +72,7 @@ impl Counts {
     pub fn add(&mut self, kind: &str, count: u64) {
         match self.0.get_mut(kind) {
             Some(total) => *total = total.saturating_add(count),
+            None if count == 0 => {}
             None => drop(self.0.insert(kind.to_owned(), count)),
         }
     }

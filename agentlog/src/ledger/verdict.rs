@@ -1,5 +1,6 @@
 //! What a check of a ledger concludes.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
@@ -90,6 +91,8 @@ pub struct Report {
     pub withheld: Counts,
     /// Not counted at [`super::Depth::Seals`].
     pub shown: Counts,
+    /// For each kind in `shown`, the first `seq` of each block that has it.
+    pub blocks_with: BTreeMap<String, Vec<u64>>,
 }
 
 impl Report {

@@ -1,5 +1,6 @@
 //! Weighs a ledger against what else is known of it, and reaches a verdict.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::num::NonZero;
 use std::sync::Arc;
@@ -113,6 +114,7 @@ impl<'a> Walk<'a> {
             anchored: None,
             withheld: Counts::default(),
             shown: Counts::default(),
+            blocks_with: BTreeMap::new(),
         };
         Self { evidence, witnesses, head_is_valid: false, report }
     }
@@ -164,6 +166,9 @@ impl<'a> Walk<'a> {
             self.head_is_valid |= head.proves(&mark, &Hex(block.seal.signed.next_key));
         }
         report.shown.merge(&tally.shown);
+        for kind in tally.shown.0.into_keys() {
+            report.blocks_with.entry(kind).or_default().push(block.seqs().start);
+        }
         report.withheld.merge(&tally.withheld);
         report.lost.merge(&tally.lost);
         if let Some(close) = tally.close {
@@ -247,7 +252,10 @@ fn adds_up(close: &Close, report: &Report) -> bool {
     let mut totals = report.shown.clone();
     totals.merge(&report.withheld);
     totals.0.remove("close");
-    totals == close.totals && report.lost == close.lost
+    let agree = |counted: &Counts, stated: &Counts| {
+        counted.0.iter().eq(stated.0.iter().filter(|(_, count)| **count > 0))
+    };
+    agree(&totals, &close.totals) && agree(&report.lost, &close.lost)
 }
 
 /// Some blocks, and then whether more may follow or what stopped the reading.

@@ -5,10 +5,12 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 
+use super::inventory::Inventory;
 use super::layout;
 use super::log::Act;
 use super::resolve::Store;
 use super::session::Session;
+use super::verified::Verified;
 use crate::ledger::{self, Depth, Hash, Id, Keyring, Note, Report, Signed, Verdict, Witness};
 use crate::present::{count, warn};
 
@@ -19,6 +21,8 @@ pub struct Outcome {
     pub detail: String,
     /// Absent if there was no ledger to read.
     pub report: Option<Report>,
+    /// Absent too if the ledger is damaged.
+    pub contents: Option<Inventory>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -30,6 +34,8 @@ pub enum Standing {
     Missing,
     /// In the store, but not in its log.
     Unlisted,
+    /// The ledger is intact, but a stored file is not what it names.
+    ContentsDamaged,
     /// There, but not the caller's to read.
     Unreadable,
 }
@@ -41,6 +47,7 @@ impl Standing {
             Self::Pruned => "pruned",
             Self::Missing => "missing",
             Self::Unlisted => "unlisted",
+            Self::ContentsDamaged => "contents_damaged",
             Self::Unreadable => "unreadable",
         }
     }
@@ -50,7 +57,7 @@ impl Standing {
             Self::Verdict(verdict) => verdict.exit_code(),
             Self::Pruned => 0,
             Self::Unreadable => 3,
-            Self::Missing | Self::Unlisted => 1,
+            Self::Missing | Self::Unlisted | Self::ContentsDamaged => 1,
         }
     }
 }
@@ -103,7 +110,10 @@ impl Audit {
         let present = self.store.ids()?;
         let log = self.store.log();
         ensure!(
-            self.store.id().is_some() || !present.is_empty() || !self.notes.is_empty(),
+            !log.lines.is_empty()
+                || self.store.id().is_some()
+                || !present.is_empty()
+                || !self.notes.is_empty(),
             "there is no store at {}; name one with --store",
             self.store.path().display()
         );
@@ -148,6 +158,7 @@ impl Audit {
                 standing: Standing::Verdict(verdict),
                 detail,
                 report: None,
+                contents: None,
             });
         }
         None
@@ -167,6 +178,7 @@ impl Audit {
             },
             detail: format!("{error:#}"),
             report: None,
+            contents: None,
         });
         let is_listed = self.store.entries(id).any(|entry| matches!(entry.act, Act::Start { .. }));
         let is_starting = outcome.standing == Standing::Verdict(Verdict::Live);
@@ -192,12 +204,19 @@ impl Audit {
             warn(&format!("no trusted anchor names session {}", session.id().short()));
         }
         let report = session.check_against(&witnesses, Depth::Leaves)?;
-        Ok(Outcome {
-            session: Some(session.id()).filter(|id| *id != Id::ZERO),
-            standing: Standing::Verdict(report.verdict),
-            detail: report.detail.clone(),
-            report: Some(report),
-        })
+        let verified = Verified { session: session.clone(), report };
+        let is_damaged = verified.report.verdict.is_damaged();
+        let contents = (!is_damaged).then(|| Inventory::take(&verified)).transpose()?;
+        let report = verified.report;
+        let (standing, detail) = match contents.as_ref().and_then(|it| it.damaged.first()) {
+            Some(name) if report.verdict.exit_code() != 1 => (
+                Standing::ContentsDamaged,
+                format!("the ledger is {}, but {name} is not what it sealed", report.verdict),
+            ),
+            _ => (Standing::Verdict(report.verdict), report.detail.clone()),
+        };
+        let session = Some(session.id()).filter(|id| *id != Id::ZERO);
+        Ok(Outcome { session, standing, detail, report: Some(report), contents })
     }
 
     /// `None` if nothing that is trusted says that the session ever existed.
@@ -212,7 +231,7 @@ impl Audit {
             let witness = logged.or_else(anchored)?;
             (Standing::Missing, format!("{witness} names it, but it is gone and has no tombstone"))
         };
-        Some(Outcome { session: Some(id), standing, detail, report: None })
+        Some(Outcome { session: Some(id), standing, detail, report: None, contents: None })
     }
 
     fn trusted(&self, is_wanted: impl Fn(&Note) -> bool) -> impl Iterator<Item = &Note> {

@@ -60,10 +60,6 @@ impl Bundle {
         Ok(Self { archive: Mutex::new(archive), members, form, ledger })
     }
 
-    pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.members.keys().map(String::as_str)
-    }
-
     pub fn member(&self, name: &str) -> io::Result<File> {
         let range = self.members.get(name).ok_or(ErrorKind::NotFound)?;
         unpack(&self.archive.lock().unwrap_or_else(PoisonError::into_inner), range)

@@ -26,7 +26,7 @@ pub const LEDGER: &str = "ledger.jsonl.zst";
 pub const HEAD: &str = "head";
 /// A copy of each anchor that was made.
 pub const ANCHORS: &str = "anchors";
-/// All that can be erased while the ledger still verifies: one file, or a flat folder.
+/// All that can be erased while the ledger still verifies.
 pub const CONTENTS: &str = "contents";
 
 pub const PUBLIC: u32 = 0o644;

@@ -8,6 +8,7 @@ pub mod bundle;
 #[cfg(test)]
 pub mod fixture;
 mod health;
+mod inventory;
 mod keeper;
 pub mod layout;
 mod log;
@@ -23,6 +24,7 @@ mod verified;
 pub use anchors::Anchors;
 pub use audit::{Audit, Outcome};
 pub use health::check_place;
+pub use inventory::{Inventory, Piece};
 pub use keeper::{Keeper, NewSession, Start};
 pub use ownership::{Missing, root_owned};
 pub use resolve::Store;

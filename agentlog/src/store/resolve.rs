@@ -140,12 +140,14 @@ impl Store {
         if wanted.contains('/') && path.exists() {
             return self.at_path(path);
         }
-        let is_named = |session: &Session| session.name() == Some(wanted);
-        if let Some(session) = self.sessions()?.into_iter().rfind(is_named) {
-            return Ok(session);
-        }
         let mut ids = self.ids()?;
         ids.retain(|id| !wanted.is_empty() && id.to_string().starts_with(wanted));
+        // A short name may begin some id by chance, but no name may hide an id as it is printed.
+        let is_printed_id = ids.first().is_some_and(|id| wanted.starts_with(&id.short()));
+        let is_named = |session: &Session| session.name() == Some(wanted);
+        if !is_printed_id && let Some(session) = self.sessions()?.into_iter().rfind(is_named) {
+            return Ok(session);
+        }
         match ids[..] {
             [id] => self.session(id),
             [] if path.exists() => self.at_path(path),

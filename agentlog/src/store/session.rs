@@ -92,11 +92,6 @@ impl Session {
         self.source.side_file(name)
     }
 
-    /// The names of the side files that hold stored contents.
-    pub fn contents(&self) -> io::Result<Vec<String>> {
-        self.source.contents()
-    }
-
     pub fn is_live(&self) -> bool {
         self.ledger().is_ok_and(|ledger| ownership::is_live(&ledger))
     }

@@ -1,6 +1,6 @@
 //! Where a session's files are: in a folder, in a bundle, or just a ledger by itself.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -77,28 +77,5 @@ impl Source {
             Self::Bundle(_, bundle) => bundle.member(name),
             _ => Err(ErrorKind::NotFound.into()),
         }
-    }
-
-    /// The side files that hold stored contents.
-    pub fn contents(&self) -> io::Result<Vec<String>> {
-        let mut names: Vec<_> = match self {
-            Self::Folder(folder) if folder.join(layout::CONTENTS).is_dir() => {
-                let entries = fs::read_dir(folder.join(layout::CONTENTS))?;
-                let name = |entry: fs::DirEntry| {
-                    format!("{}/{}", layout::CONTENTS, entry.file_name().display())
-                };
-                entries.map(|entry| entry.map(name)).collect::<Result<_, _>>()?
-            }
-            Self::Folder(folder) if folder.join(layout::CONTENTS).exists() => {
-                vec![layout::CONTENTS.to_owned()]
-            }
-            Self::Bundle(_, bundle) => {
-                let is_content = |name: &&str| Path::new(name).starts_with(layout::CONTENTS);
-                bundle.names().filter(is_content).map(str::to_owned).collect()
-            }
-            Self::Folder(_) | Self::Ledger(_) => Vec::new(),
-        };
-        names.sort();
-        Ok(names)
     }
 }

@@ -26,6 +26,9 @@ pub struct BundleOptions {
     /// Leave out the stored file contents, as any redaction also does
     #[arg(long)]
     no_contents: bool,
+    /// With a redaction, keep the file versions and scripts that the shown lines name
+    #[arg(long, conflicts_with = "no_contents")]
+    with_contents: bool,
 }
 
 impl BundleOptions {
@@ -37,6 +40,7 @@ impl BundleOptions {
             paths: self.redact_path.clone(),
             periods: self.redact_time.clone(),
             contents: !self.no_contents,
+            contents_despite_redaction: self.with_contents,
         }
     }
 }
@@ -44,11 +48,10 @@ impl BundleOptions {
 pub fn write(verified: &Verified, redaction: &Redaction, out: &mut dyn Write) -> Result<()> {
     let withheld = bundle::write(verified, redaction, out)?.total();
     if !redaction.is_empty() {
+        let also =
+            if redaction.contents_despite_redaction { "" } else { ", and all stored contents" };
         let lines = count(verified.report.events, "line");
-        let _ = writeln!(
-            io::stderr(),
-            "agentlog: withheld {withheld} of {lines}, and all stored contents"
-        );
+        let _ = writeln!(io::stderr(), "agentlog: withheld {withheld} of {lines}{also}");
     }
     Ok(())
 }

@@ -10,7 +10,7 @@ use crate::event::Time;
 use crate::event::text::printable;
 use crate::ledger::{Counts, Damage, Hash, Id, PublicKey, Report, Verdict};
 use crate::present::{count, thousands};
-use crate::store::Outcome;
+use crate::store::{Inventory, Outcome};
 
 #[derive(Serialize)]
 pub struct Record<'a> {
@@ -32,11 +32,12 @@ pub struct Record<'a> {
     withheld: Option<&'a Counts>,
     shown_in_full: Option<Vec<&'a str>>,
     damage: Option<&'a Damage>,
+    contents: Option<&'a Inventory>,
 }
 
 impl Record<'_> {
     pub const BRIEF: [&'static str; 6] = ["session", "verdict", "events", "lost", "key", "detail"];
-    pub const COLUMNS: [&'static str; 16] = [
+    pub const COLUMNS: [&'static str; 17] = [
         "session",
         "verdict",
         "events",
@@ -53,6 +54,7 @@ impl Record<'_> {
         "withheld",
         "shown_in_full",
         "damage",
+        "contents",
     ];
 }
 
@@ -77,6 +79,7 @@ impl<'a> From<&'a Outcome> for Record<'a> {
             withheld: report.map(|report| &report.withheld),
             shown_in_full: report.map(shown_in_full),
             damage: report.and_then(|report| report.damage.as_ref()),
+            contents: outcome.contents.as_ref(),
         }
     }
 }
@@ -110,6 +113,15 @@ pub fn describe(out: &mut impl Write, outcome: &Outcome) -> io::Result<()> {
         }
         Some(block) => line("ANCHORED", &format!("up to block {block}"))?,
         None => line("ANCHORED", "no anchor was checked")?,
+    }
+    if let Some(Inventory { intact, absent, damaged }) = &outcome.contents
+        && intact + absent + damaged.len() as u64 > 0
+    {
+        let (intact, damaged) = (count(*intact, "file"), damaged.len());
+        line(
+            "CONTENTS",
+            &format!("{intact} intact, {absent} erased or left out, {damaged} damaged"),
+        )?;
     }
     if report.withheld.total() > 0 {
         line("WITHHELD", &by_kind(&report.withheld))?;

@@ -17,7 +17,8 @@ use crate::store::{Audit, Outcome, Store};
 Exit status:
   0  complete, or pruned with a tombstone
   3  intact, but not the whole story: stopped, live, interrupted, unreadable
-  1  not to be relied on: tampered, truncated, untrusted, end_unproven, missing, unlisted")]
+  1  not to be relied on: tampered, truncated, untrusted, end_unproven, missing, unlisted,
+     contents_damaged")]
 pub struct Verify {
     /// An id or the start of one, a name, a session folder, a bundle, or `last`
     #[arg(default_value = "last")]

@@ -3,6 +3,7 @@
 mod paths;
 mod redaction;
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Seek, Write};
 
@@ -15,7 +16,7 @@ pub use self::redaction::{Period, Redaction};
 use crate::ledger::{self, Counts, Form, NamedKey, Verdict};
 use crate::present::warn;
 use crate::store::bundle::{FORMAT, MANIFEST, REDACTED_LEDGER, VERSION};
-use crate::store::{Verified, layout};
+use crate::store::{Piece, Verified, layout};
 
 const README: &str = include_str!("README.txt");
 
@@ -23,13 +24,10 @@ const README: &str = include_str!("README.txt");
 /// always give the same bytes.
 pub fn write(verified: &Verified, redaction: &Redaction, out: impl Write) -> Result<Counts> {
     let Verified { session, report } = verified;
-    let (ledger, withheld) = copy_ledger(verified, redaction)?;
+    let Selection { ledger, withheld, contents } = select(verified, redaction)?;
     let is_redacted = withheld.total() > 0 || session.form() == Form::Redacted;
     // A key is named after its host, and an anchor quotes that name.
     let shows_host = !withheld.0.contains_key("host");
-    // Any stored file may repeat a withheld line's secret, under any name.
-    let contents =
-        if redaction.is_empty() && redaction.contents { session.contents()? } else { Vec::new() };
     let manifest = json!({
         "format": FORMAT,
         "version": VERSION,
@@ -39,7 +37,6 @@ pub fn write(verified: &Verified, redaction: &Redaction, out: impl Write) -> Res
         "events": report.events,
         "lost": report.lost.total(),
         "withheld": withheld,
-        "contents": !contents.is_empty(),
     });
 
     let mtime = report.header.as_ref().map_or(0, |header| header.started.as_second());
@@ -65,38 +62,62 @@ pub fn write(verified: &Verified, redaction: &Redaction, out: impl Write) -> Res
         archive.text(layout::ANCHORS, &anchors)?;
     }
     for name in contents {
-        let file = session.side_file(&name).with_context(|| format!("cannot read {name}"))?;
-        archive.file(&name, file)?;
+        // One that has been erased is no error.
+        let file = layout::optional(session.side_file(&name));
+        if let Some(file) = file.with_context(|| format!("cannot read {name}"))? {
+            archive.file(&name, file)?;
+        }
     }
     archive.tar.finish()?;
     Ok(withheld)
 }
 
-/// The ledger goes to a nameless file first, because an archive states a member's size before it.
-fn copy_ledger(verified: &Verified, redaction: &Redaction) -> Result<(File, Counts)> {
-    let (Verified { session, report }, mut withheld) = (verified, verified.report.withheld.clone());
+struct Selection {
+    /// A file, because an archive states a member's size before it.
+    ledger: File,
+    withheld: Counts,
+    /// The side files that the shown lines name. The copy of the workspace is never among them.
+    contents: BTreeSet<String>,
+}
+
+fn select(verified: &Verified, redaction: &Redaction) -> Result<Selection> {
+    let Verified { session, report } = verified;
+    let (mut withheld, mut contents) = (report.withheld.clone(), BTreeSet::new());
+    let mut take_contents = |line: &str| {
+        let pieces = Piece::named_by(line).into_iter().filter(|piece| redaction.takes(piece));
+        contents.extend(pieces.map(|piece| piece.file));
+    };
     if report.verdict == Verdict::Tampered {
         ensure!(redaction.is_empty(), "a tampered ledger cannot be redacted; export it whole");
-        return Ok((session.ledger()?, withheld));
+        for lines in verified.read()? {
+            lines?.iter().for_each(|(_, line)| take_contents(line));
+        }
+        return Ok(Selection { ledger: session.ledger()?, withheld, contents });
     }
-    let mut copy =
-        BufWriter::new(tempfile::tempfile().context("cannot make a file; check TMPDIR")?);
+
+    let copy = tempfile::tempfile().context("cannot make a temporary file; check TMPDIR")?;
+    let mut copy = BufWriter::new(copy);
     let (mut cursor, mut censor) = (verified.read()?, Censor::new(redaction, session));
     while let Some(block) = cursor.next_block()? {
-        let show = |line: &str| {
+        if redaction.is_empty() {
+            block.lines()?.iter().for_each(|(_, line)| take_contents(line));
+            copy.write_all(&block.bytes())?;
+            continue;
+        }
+        let redacted = block.redact(|line| {
             let is_shown = censor.shows(line);
-            if !is_shown {
-                withheld.add(ledger::kind_of(line.as_bytes()).unwrap_or_default(), 1);
+            match is_shown {
+                true => take_contents(line),
+                false => withheld.add(ledger::kind_of(line.as_bytes()).unwrap_or_default(), 1),
             }
             is_shown
-        };
-        let redacted = if redaction.is_empty() { None } else { block.redact(show)? };
+        })?;
         copy.write_all(&redacted.unwrap_or_else(|| block.bytes()))?;
     }
     for rule in censor.unused_rules() {
         warn(&format!("{rule} matched no line"));
     }
-    Ok((copy.into_inner()?, withheld))
+    Ok(Selection { ledger: copy.into_inner()?, withheld, contents })
 }
 
 /// The session's own copy of its anchors, up to the last block that is bundled.

@@ -9,7 +9,7 @@ use super::paths::{self, PathPattern};
 use crate::event::Envelope;
 use crate::export::Filter;
 use crate::ledger::Header;
-use crate::store::Session;
+use crate::store::{Piece, Session};
 
 pub struct Redaction {
     /// What this leaves out is withheld.
@@ -17,11 +17,19 @@ pub struct Redaction {
     pub kinds: Vec<String>,
     pub paths: Vec<PathPattern>,
     pub periods: Vec<Period>,
-    /// Whether a bundle with no redaction carries the stored contents.
+    /// Whether to take stored contents at all.
     pub contents: bool,
+    pub contents_despite_redaction: bool,
 }
 
 impl Redaction {
+    /// A stored file may repeat a withheld line's secret, so a redaction takes none unless asked,
+    /// and never the transcript, of which it cannot take a part.
+    pub(super) fn takes(&self, piece: &Piece) -> bool {
+        self.contents
+            && (self.is_empty() || self.contents_despite_redaction && piece.is_whole_file())
+    }
+
     pub fn is_empty(&self) -> bool {
         self.keep.is_empty()
             && self.kinds.is_empty()
