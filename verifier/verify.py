@@ -28,10 +28,10 @@ ZERO, MIB = bytes(32), 1 << 20
 KIND = re.compile(rb'\{"kind":"([a-z0-9_]{1,32})"')
 ROW = re.compile(rb"([0-9a-f]{64}) (?:([a-z0-9_]{1,32})|(\{.*))")
 NOTE = re.compile(
-    r"^(agentlog/v1 anchor\nstore (\w+)\ncounter (\d+)\nsession (\w+)\nblock (\d+)\nhash (\w+)\n"
-    r"state \w+\n)\n— (\S+) ([A-Za-z0-9+/]{91}=)$",
-    re.MULTILINE,
+    r"(agentlog/v1 anchor\nstore (\w+)\ncounter (\d+)\nsession (\w+)\nblock (\d+)\nhash (\w+)\n"
+    r"state \w+\n(?:(?!agentlog/v1 anchor).+\n)*)\n((?:— .*\n?)+)",
 )
+SIGNATURE = re.compile(r"— (\S+) ([A-Za-z0-9+/]{91}=)")
 TIMES_AND_OWNERS = {"atime", "ctime", "mtime", "uid", "gid", "uname", "gname"}
 EXIT = {"complete": 0, "stopped": 3, "interrupted": 3}
 # What a failed check or a malformed line can raise.
@@ -74,10 +74,11 @@ def read_keys(path: Path) -> dict[tuple[str, bytes], bytes]:
 def read_anchors(path: Path, keys: dict[tuple[str, bytes], bytes]) -> list[tuple[str, ...]]:
     """The store, counter, session, block and hash of each note that a trusted key signed."""
     anchors = []
-    for text, *fields, name, encoded in NOTE.findall(path.read_text("utf-8-sig", "replace")):
-        signature = base64.b64decode(encoded)
-        if signed(keys.get((name, signature[:4]), b""), text.encode(), signature[4:]):
-            anchors.append(tuple(fields))
+    for text, *fields, signatures in NOTE.findall(path.read_text("utf-8-sig", "replace")):
+        for name, encoded in SIGNATURE.findall(signatures):
+            signature = base64.b64decode(encoded)
+            if signed(keys.get((name, signature[:4]), b""), text.encode(), signature[4:]):
+                anchors.append(tuple(fields))
     return anchors
 
 
@@ -194,6 +195,7 @@ class Chain:
             fields = json.loads(shown or b"") if kind in ("header", "lost", "close") else {}
             if kind == "header":
                 header = fields
+                require({"started", "recorder"} <= header.keys(), "the header lacks a field")
                 require(header["session"] == session.hex(), "the header is another session's")
                 require(signed(bytes.fromhex(header["signer"]), digest, signature), "bad signature")
             elif kind == "lost":

@@ -55,3 +55,17 @@ fn agentlog_reaches_the_golden_verdicts() {
         },
     );
 }
+
+#[test]
+fn the_python_verifier_reaches_the_golden_verdicts() {
+    let scratch = Scratch::new();
+    let verifier = || {
+        let mut python = scratch.command(concat!(env!("AGENTLOG_TOOLS"), "/verifier/bin/python"));
+        python.arg(format!("{GOLDEN}/../../verifier/verify.py"));
+        python
+    };
+    each_case(verifier, |case, output| {
+        let report: Value = serde_json::from_slice(&output.stdout).unwrap();
+        assert_eq!(essence(&report, &report["block"]), essence(case, &case["block"]), "{case}");
+    });
+}

@@ -2,6 +2,8 @@
 //!
 //! [`Store`] reads, and needs no privilege. [`Keeper`] is root's side, which holds the host key.
 
+#[cfg(test)]
+mod agreement;
 mod anchors;
 mod audit;
 pub mod bundle;
