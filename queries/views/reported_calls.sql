@@ -35,6 +35,7 @@ turn_ends AS (
 )
 SELECT
     gathered.* EXCLUDE (request),
+    if(agent = 'codex', coalesce(conversation, ''), '') AS thread,
     request.tool,
     request.server,
     request.subagent,

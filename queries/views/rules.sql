@@ -1,6 +1,14 @@
 -- Each rule of a policy, a settings file or a grant, and from when until when it held.
 CREATE TABLE rules AS
 WITH
+-- Codex runs conversations side by side. One that only writes a title says nothing of the session.
+threads AS (
+    SELECT session, conversation, conversation AS thread,
+        bool_or(kind = 'tool_call') OR min(seq) = min(min(seq)) OVER (PARTITION BY session) AS counts
+    FROM claims
+    WHERE agent = 'codex' AND flag IS NULL
+    GROUP BY session, conversation
+),
 authority AS (
     SELECT
         session,
@@ -10,21 +18,23 @@ authority AS (
         kind AS source,
         data ->> 'path' AS origin,
         (data ->> 'changed') IS NULL AS found,
+        '' AS thread,
         data
     FROM lines
     JOIN loaded_sessions USING (session)
     WHERE kind IN ('policy', 'settings')
     UNION ALL
     SELECT session, seq, happened, process, if(channel = 'grant', 'grant', 'agent'), agent, false,
-        data
+        coalesce(thread, ''), data
     FROM claims
-    WHERE kind = 'grant' AND flag IS NULL
+    LEFT JOIN threads USING (session, conversation)
+    WHERE kind = 'grant' AND flag IS NULL AND counts IS NOT FALSE
 ),
 added AS (
     SELECT *, unnest(rule_list(data -> 'rules')) AS matcher FROM authority
 ),
 revoked AS (
-    SELECT session, seq, time, origin, unnest(rule_list(data -> 'revoked')) AS matcher FROM authority
+    SELECT *, unnest(rule_list(data -> 'revoked')) AS matcher FROM authority
 ),
 held AS (
     SELECT
@@ -37,13 +47,14 @@ held AS (
             FROM revoked
             WHERE revoked.session = added.session
                 AND revoked.origin = added.origin
+                AND revoked.thread = added.thread
                 AND revoked.seq > added.seq
                 AND revoked.matcher.effect = added.matcher.effect
                 AND revoked.matcher.type = added.matcher.type
                 AND revoked.matcher.scope = added.matcher.scope
         ) AS withdrawn
     FROM added
-    WINDOW alike AS (PARTITION BY session, origin, matcher.type ORDER BY seq)
+    WINDOW alike AS (PARTITION BY session, origin, thread, matcher.type ORDER BY seq)
 )
 SELECT
     session,
@@ -66,5 +77,6 @@ SELECT
     END AS widened,
     previous,
     data ->> 'reason' AS reason,
+    thread,
     matcher
 FROM held;

@@ -3,7 +3,7 @@
 CREATE TABLE tool_calls AS
 WITH
 modes AS (
-    SELECT session, origin AS agent, time AS started, scope AS mode
+    SELECT session, origin AS agent, thread, time AS started, scope AS mode
     FROM rules
     WHERE kind = 'mode' AND source IN ('agent', 'grant')
 ),
@@ -23,7 +23,9 @@ by_rule AS (
         AND covers(matcher, subject)
 ),
 asked_for AS (
-    SELECT session, agent, time AS started, seq AS prompt_seq FROM prompts
+    SELECT session, agent, if(agent = 'codex', coalesce(conversation, ''), '') AS thread,
+        time AS started, seq AS prompt_seq
+    FROM prompts
 ),
 facts AS (
     SELECT
@@ -39,8 +41,8 @@ facts AS (
             'unknown'
         ) AS decision
     FROM reported_calls
-    ASOF LEFT JOIN modes USING (session, agent, started)
-    ASOF LEFT JOIN asked_for USING (session, agent, started)
+    ASOF LEFT JOIN modes USING (session, agent, thread, started)
+    ASOF LEFT JOIN asked_for USING (session, agent, thread, started)
     LEFT JOIN typed_modes USING (session)
     LEFT JOIN by_rule USING (session, id)
 ),

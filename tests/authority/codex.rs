@@ -1,5 +1,7 @@
 //! The real Codex CLI, against a scripted model.
 
+use std::os::unix::net::UnixListener;
+
 use serde_json::{Value, json};
 
 use super::model::Server;
@@ -97,7 +99,7 @@ fn check_joins(scratch: &Scratch) {
 fn calls_and_decisions_need_no_step_by_the_user() {
     isolated(|| {
         let scratch = Scratch::new();
-        assert!(record(&scratch, "", &["the task"]).contains("enter /hooks once"));
+        assert!(record(&scratch, "", &["the task"]).contains("until you trust them"));
         check_joins(&scratch);
         assert_eq!(table(&scratch, "SELECT DISTINCT channel FROM claims"), ["otlp"]);
     });
@@ -134,4 +136,32 @@ fn a_resumed_conversation_is_linked() {
         let grants = scratch.agentlog(&["grants"]).output().unwrap();
         assert!(stderr(&grants).contains(first.as_str().unwrap()), "{}", stderr(&grants));
     });
+}
+
+#[test]
+fn a_binary_exporter_given_on_the_command_line_is_shared_too() {
+    isolated(|| {
+        let scratch = Scratch::new();
+        let collector = Server::start(|_| None);
+        let exporter = format!(
+            r#"otel.exporter={{otlp-http={{endpoint="{}/own",protocol="binary"}}}}"#,
+            collector.url
+        );
+        record(&scratch, "", &["-c", &exporter, "the task"]);
+        let calls = "SELECT decision, count(command) FROM tool_calls GROUP BY ALL ORDER BY ALL";
+        assert_eq!(table(&scratch, calls), ["allowed 4", "refused 1"]);
+        assert!(collector.received(&["POST /own", "x-protobuf", "codex.tool_decision"]));
+    });
+}
+
+#[test]
+fn handing_work_to_a_daemon_outside_is_warned_of() {
+    let scratch = Scratch::new();
+    write_in_home(&scratch, ".codex/config.toml", "");
+    let _daemon = UnixListener::bind(scratch.home.join(".codex/control.sock")).unwrap();
+    let connect = "import socket; socket.socket(socket.AF_UNIX).connect('../.codex/control.sock')";
+    let mut command = run(&scratch, &["--agent", "codex", "--no-wire"]);
+    let output = command.args(["python3", "-c", connect]).output().unwrap();
+    assert!(stderr(&output).contains("connected to its daemon"), "{}", stderr(&output));
+    assert!(scratch.lines().iter().any(|line| line["code"] == "agent_daemon"));
 }

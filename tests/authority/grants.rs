@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{NOTHING, harness, table, write_in_home};
+use crate::evidence::forge;
 use crate::support::{Scratch, stderr, succeed};
 
 fn held(scratch: &Scratch, arguments: &[&str]) -> Vec<String> {
@@ -119,4 +120,15 @@ fn doing_what_was_refused_is_a_violation_until_it_is_allowed() {
             "c4 after_refusal read ./notes",
         ]
     );
+}
+
+#[test]
+fn a_side_conversation_does_not_change_the_sessions_mode() {
+    let scratch = Scratch::new();
+    let mode = |time: u32, conversation: &str, scope: &str| {
+        json!({"kind": "grant", "time": time, "agent": "codex", "channel": "otlp", "conversation": conversation,
+            "rules": [{"effect": "allow", "type": "mode", "scope": scope}]})
+    };
+    forge::session(&scratch, &[mode(1000, "main", "on-request"), mode(2000, "title", "never")]);
+    assert_eq!(table(&scratch, "SELECT scope, until FROM grants"), ["on-request null"]);
 }

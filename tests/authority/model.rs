@@ -50,7 +50,9 @@ fn read_request(stream: &TcpStream) -> Option<String> {
     }
     let head = request.to_lowercase();
     if let Some(length) = head.lines().find_map(|line| line.strip_prefix("content-length: ")) {
-        reader.take(length.parse().ok()?).read_to_string(&mut request).ok()?;
+        let mut body = vec![0; length.parse().ok()?];
+        reader.read_exact(&mut body).ok()?;
+        request += &String::from_utf8_lossy(&body);
     } else if head.contains("chunked") {
         while !request.ends_with("\r\n0\r\n\r\n") {
             reader.read_line(&mut request).ok().filter(|length| *length > 0)?;

@@ -9,8 +9,7 @@ use super::lineage::{Kind, Lineage, Node, digest};
 use super::report::{End, Said};
 use crate::event::authority::{Rule, Subject};
 use crate::event::claim::{
-    About, Agent, Approver, Ask, Basis, Call, CallResult, Channel, Decision, Grant, Prompt,
-    Statement,
+    About, Agent, Ask, Call, CallResult, Channel, Decision, Grant, Prompt, Statement, Verdict,
 };
 use crate::event::{ProcessId, Time};
 
@@ -25,6 +24,8 @@ pub struct Heard {
     pub channel: Channel,
     pub time: Time,
     pub reporter: Option<ProcessId>,
+    /// Codex runs conversations side by side, each in a mode of its own. Other agents have one.
+    pub thread: Option<u64>,
     pub headless: bool,
 }
 
@@ -34,6 +35,7 @@ struct Known {
     given: String,
     agent: Agent,
     reporter: Option<ProcessId>,
+    thread: Option<u64>,
     tool: String,
     server: Option<String>,
     input: String,
@@ -46,11 +48,17 @@ struct Known {
     ended: bool,
 }
 
+impl Known {
+    fn is_of(&self, heard: Heard) -> bool {
+        self.reporter == heard.reporter && self.thread == heard.thread
+    }
+}
+
 #[derive(Default)]
 pub struct Calls {
     known: VecDeque<Known>,
     count: usize,
-    modes: HashMap<(Agent, Subject), (Rule, Time)>,
+    modes: HashMap<(Agent, Option<u64>, Subject), (Rule, Time)>,
     /// Agents whose hooks work, which makes their telemetry's prompts and starts repeats.
     hooked: Vec<Agent>,
     pub ended: Vec<(Time, String)>,
@@ -73,8 +81,7 @@ impl Calls {
             Said::Notice(_) | Said::Prompt(_) if is_repeat => None,
             Said::Notice(notice) => {
                 if matches!(&*notice.event, "turn_end" | "end") {
-                    let theirs =
-                        self.known.iter_mut().filter(|call| call.reporter == heard.reporter);
+                    let theirs = self.known.iter_mut().filter(|call| call.is_of(heard));
                     theirs.for_each(|call| call.closed = call.closed.or(Some(heard.time)));
                 }
                 Some(Statement::Notice(notice))
@@ -83,7 +90,9 @@ impl Calls {
             Said::Mode(rule) => self.mode(rule, heard).map(Statement::Grant),
             Said::Grant(grant) => Some(Statement::Grant(grant)),
             Said::Call(call) => {
-                let is_open = |index: &usize| self.known[*index].closed.is_none();
+                let is_open = |index: &usize| {
+                    self.known[*index].closed.is_none() && self.known[*index].is_of(heard)
+                };
                 let repeated = self.by_id(&call, heard).filter(is_open);
                 repeated.is_none().then(|| Statement::Call(self.open(call, heard)))
             }
@@ -104,7 +113,7 @@ impl Calls {
     }
 
     fn mode(&mut self, rule: Rule, heard: Heard) -> Option<Grant> {
-        let key = (heard.agent, rule.subject);
+        let key = (heard.agent, heard.thread, rule.subject);
         // Telemetry can trail a hook that has already told of a later mode.
         if self.modes.get(&key).is_some_and(|(_, since)| heard.time < *since) {
             return None;
@@ -135,10 +144,10 @@ impl Calls {
         let known = &mut self.known[index];
         if let Some(decision) = decision {
             known.decided = true;
-            if decision.decision == crate::event::claim::Verdict::Refused {
+            if decision.decision == Verdict::Refused {
                 known.closed = known.closed.or(Some(heard.time));
             }
-            let decision = Decision { about: about.clone(), ..without_a_person(decision, heard) };
+            let decision = Decision { about: about.clone(), ..decision };
             statements.push((heard.time, Statement::Decision(decision)));
         }
         if let Some(End { output, failed, .. }) = end.filter(|_| !known.ended) {
@@ -161,7 +170,8 @@ impl Calls {
 
     fn by_id(&self, call: &Call, heard: Heard) -> Option<usize> {
         let is_it = |known: &Known| known.given == call.call && known.agent == heard.agent;
-        self.known.iter().rposition(is_it).filter(|_| !call.call.is_empty())
+        let own = self.known.iter().rposition(|known| is_it(known) && known.is_of(heard));
+        own.or_else(|| self.known.iter().rposition(is_it)).filter(|_| !call.call.is_empty())
     }
 
     /// Without an id, the oldest call that awaits such a report and fits it best.
@@ -242,6 +252,7 @@ impl Calls {
             given: call.call.clone(),
             agent: heard.agent,
             reporter: heard.reporter,
+            thread: heard.thread,
             tool: call.tool.clone(),
             server: call.server.clone(),
             input: call.input.fingerprint.clone(),
@@ -275,46 +286,5 @@ impl Calls {
                 && lineage.upwards(process).skip(1).any(|(above, _)| Some(above) == call.reporter);
             call.target == Some(node.command) || is_its_shell
         })
-    }
-}
-
-/// Agents say "user" of decisions that no person made.
-fn without_a_person(decision: Decision, heard: Heard) -> Decision {
-    match (decision.approver, heard.agent) {
-        (Approver::User, Agent::Codex) if heard.headless => {
-            Decision { approver: Approver::Automatic, basis: Basis::Inferred, ..decision }
-        }
-        (Approver::User, _) if heard.headless => {
-            Decision { approver: Approver::Unknown, basis: Basis::Unknown, ..decision }
-        }
-        _ => decision,
-    }
-}
-
-/// A flagged report is kept as it came, and is paired with nothing.
-pub fn unpaired(said: Said) -> Statement {
-    let about =
-        |call: Call| About { call: Some(call.call).filter(|id| !id.is_empty()), ambiguous: false };
-    match said {
-        Said::Notice(notice) => Statement::Notice(notice),
-        Said::Prompt(prompt) => Statement::Prompt(Prompt { prompt }),
-        Said::Mode(rule) => Statement::Grant(Grant { rules: vec![rule], ..Grant::default() }),
-        Said::Grant(grant) => Statement::Grant(grant),
-        Said::Call(call) => Statement::Call(call),
-        Said::Ask { call, reason } => {
-            Statement::Ask(Ask { about: about(call), reason, headless: false })
-        }
-        Said::Outcome { call, decision: Some(decision), .. } => {
-            Statement::Decision(Decision { about: about(call), ..decision })
-        }
-        Said::Outcome { call, end, .. } => {
-            let End { output, failed, .. } = end.unwrap_or_default();
-            Statement::Result(CallResult {
-                about: about(call),
-                output,
-                failed,
-                ..CallResult::default()
-            })
-        }
     }
 }

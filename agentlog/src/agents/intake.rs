@@ -7,13 +7,14 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 use tokio::sync::{Semaphore, mpsc};
 
-use super::calls::{self, Calls, Heard};
+use super::calls::{Calls, Heard};
 use super::client::Receipt;
-use super::lineage::Lineage;
+use super::distrust;
+use super::lineage::{Lineage, digest};
 use super::listen::{MAX_CONNECTIONS, Message, Peer};
-use super::report::{Report, Said};
+use super::report::Report;
 use super::watch::Watch;
-use crate::event::claim::{Agent, Approver, Claim, Discarded, Flag, Sender};
+use crate::event::claim::{Agent, Claim, Discarded, Flag, Sender};
 use crate::event::kernel::{Event, Fact};
 use crate::event::net::{Connection, Operation};
 use crate::event::{ProcessId, Time};
@@ -109,7 +110,7 @@ impl Intake {
             flag,
         };
         let mut receipt = receipt;
-        for report in reports {
+        for mut report in reports {
             let budget = &mut self.state.budgets[flag.map_or(0, |flag| flag as usize + 1)];
             if !budget.allows(message.received, per_second) {
                 receipt = self.discard("flood");
@@ -121,6 +122,11 @@ impl Intake {
                 channel,
                 time: report.at.map_or(time, |at| self.session_time(at).min(message.received)),
                 reporter: sender.reporter,
+                thread: report
+                    .conversation
+                    .as_deref()
+                    .filter(|_| agent == Agent::Codex)
+                    .map(digest),
                 headless: flag.is_none()
                     && self.is_headless(
                         &report,
@@ -129,10 +135,13 @@ impl Intake {
                     ),
             };
             let statements = if flag.is_some() {
-                vec![(heard.time, calls::unpaired(report.said))]
+                vec![(heard.time, distrust::unpaired(report.said))]
             } else {
                 self.watch.include(agent, false, time, lines);
-                self.state.calls.hear(without_a_granter(report.said, heard), heard)
+                if heard.headless {
+                    distrust::remove_person(&mut report.said, agent);
+                }
+                self.state.calls.hear(report.said, heard)
             };
             for (at, statement) in statements {
                 let (sender, conversation) = (sender.clone(), report.conversation.clone());
@@ -195,16 +204,6 @@ impl Intake {
             lines.warn("agent_daemon", message);
         }
     }
-}
-
-fn without_a_granter(mut said: Said, heard: Heard) -> Said {
-    if let Said::Grant(grant) = &mut said
-        && heard.headless
-        && grant.approver == Approver::User
-    {
-        grant.approver = Approver::Unknown;
-    }
-    said
 }
 
 impl Observer for Intake {

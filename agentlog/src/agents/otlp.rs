@@ -1,10 +1,10 @@
-//! Reads a batch of OpenTelemetry log records, in the JSON encoding of OTLP.
+//! Reads a batch of OpenTelemetry log records.
 
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::report::{Reader, Report};
-use super::{claude, codex, gemini};
+use super::{claude, codex, gemini, protobuf};
 use crate::event::claim::Agent;
 
 #[derive(Deserialize)]
@@ -42,25 +42,32 @@ struct Attribute {
 
 /// `None` means malformed. Most records are of no interest and give no reports.
 pub fn read(body: &[u8], reader: Reader) -> Option<Vec<Report>> {
-    let batch: Batch = serde_json::from_slice(body).ok()?;
-    let scopes = batch.resource_logs.into_iter().flat_map(|resource| resource.scope_logs);
-    let records = scopes.flat_map(|scope| scope.log_records);
-    Some(records.flat_map(|record| reports(record, reader)).collect())
+    let records = from_json(body).or_else(|| protobuf::log_attributes(body))?;
+    Some(records.iter().flat_map(|fields| reports(fields, reader)).collect())
 }
 
-fn reports(record: Record, reader: Reader) -> Vec<Report> {
-    let field = |attribute: Attribute| {
-        Some((attribute.key, attribute.value?.into_values().find(|value| !value.is_null())?))
+fn from_json(body: &[u8]) -> Option<Vec<Value>> {
+    let batch: Batch = serde_json::from_slice(body).ok()?;
+    let attributes = |record: Record| {
+        let name = ("event.name".to_owned(), record.body["stringValue"].clone());
+        let field = |attribute: Attribute| {
+            Some((attribute.key, attribute.value?.into_values().find(|value| !value.is_null())?))
+        };
+        [name].into_iter().chain(record.attributes.into_iter().filter_map(field)).collect()
     };
-    let fields: Value = record.attributes.into_iter().filter_map(field).collect();
-    let name = fields["event.name"].as_str().or(record.body["stringValue"].as_str()).unwrap_or("");
+    let scopes = batch.resource_logs.into_iter().flat_map(|resource| resource.scope_logs);
+    Some(scopes.flat_map(|scope| scope.log_records).map(attributes).collect())
+}
+
+fn reports(fields: &Value, reader: Reader) -> Vec<Report> {
+    let name = fields["event.name"].as_str().unwrap_or("");
     let (agent, said) = if let Some(event) = name.strip_prefix("codex.") {
-        (Agent::Codex, codex::messages::telemetry(event, &fields, reader))
+        (Agent::Codex, codex::messages::telemetry(event, fields, reader))
     } else if let Some(event) = name.strip_prefix("gemini_cli.") {
-        (Agent::Gemini, gemini::messages::telemetry(event, &fields, reader))
+        (Agent::Gemini, gemini::messages::telemetry(event, fields, reader))
     } else {
         let event = name.trim_start_matches("claude_code.");
-        (Agent::Claude, claude::messages::telemetry(event, &fields, reader))
+        (Agent::Claude, claude::messages::telemetry(event, fields, reader))
     };
     let conversation =
         reader.name(&fields["conversation.id"]).or(reader.name(&fields["session.id"]));

@@ -46,8 +46,8 @@ pub fn wire(wiring: &mut Wiring) {
         && !has_flag(&typed, &["--dangerously-bypass-hook-trust"])
     {
         wiring.note(
-            "Codex skips hooks until you trust them. To record each call as it starts, enter \
-             /hooks once in `agentlog run -- codex` and trust agentlog's",
+            "Codex skips hooks until you trust them. To record each call as it starts, trust \
+             agentlog's once, when `agentlog run -- codex` asks or in /hooks",
         );
     }
     if !flag_values(&typed, &["--remote"]).is_empty() || has_flag(&typed, &["--cloud"]) {
@@ -74,8 +74,7 @@ fn exporter(wiring: &mut Wiring, layers: &[Value]) -> Vec<String> {
     let Some(collector) = redirectable(&own["otlp-http"]) else {
         wiring.note(
             "your own telemetry exporter is left as it is, so Codex will not report who approved \
-             each call. agentlog can share an `otlp-http` exporter with `protocol = \"json\"` and \
-             no Authorization header",
+             each call. agentlog can share an `otlp-http` exporter that has no Authorization header",
         );
         return Vec::new();
     };
@@ -99,5 +98,5 @@ fn redirectable(exporter: &Value) -> Option<&str> {
     let is_dropped = |name: &str| name.ends_with("authorization") || name == "cookie";
     let authenticates = headers.any(|(name, _)| is_dropped(&name.to_lowercase()));
     let endpoint = exporter["endpoint"].as_str().filter(|endpoint| !endpoint.contains(['@', '$']));
-    endpoint.filter(|_| exporter["protocol"] == "json" && !authenticates)
+    endpoint.filter(|_| !authenticates)
 }
