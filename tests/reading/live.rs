@@ -77,6 +77,22 @@ fn tail_follows_a_session_to_its_end_and_query_reads_it_meanwhile() {
 }
 
 #[test]
+fn tail_prints_a_finding_once_and_while_the_session_runs() {
+    let scratch = Scratch::new();
+    let mut shell = Shell::start(&scratch);
+    let mut tail = Tail::start(&scratch, "tail", &["--kind", "finding", "--path", "~/.bashrc"]);
+    shell.run("echo true >> ~/.bashrc");
+    wait_until("tail prints a finding", || !tail.rows().is_empty());
+    shell.run("touch later");
+    shell.end();
+    assert_eq!(tail.wait(), Some(0), "{}", tail.messages());
+    let printed: Vec<_> =
+        tail.rows().iter().map(|row| json!([row["seq"], row["data"]["rule"]])).collect();
+    let sql = "FROM findings SEMI JOIN (FROM files WHERE path LIKE '%.bashrc') USING (seq)";
+    assert_eq!(json!(printed), columns(&scratch, &["query", sql], "seq rule"));
+}
+
+#[test]
 fn tail_stops_at_bytes_that_the_recorder_did_not_seal() {
     let scratch = Scratch::new();
     let mut shell = Shell::start(&scratch);

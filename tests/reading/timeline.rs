@@ -78,6 +78,14 @@ fn each_event_is_told_in_one_line() {
 }
 
 #[test]
+fn a_finding_follows_its_evidence() {
+    let text = succeed(&mut with_session(&story()).agentlog(&["timeline", "--path", ".profile"]));
+    let rows: Vec<_> = text.lines().skip(1).collect();
+    assert!(rows[0].contains(" #12 ") && rows[0].contains(" rename "), "{text}");
+    assert!(rows[1].contains(" #12 ") && rows[1].contains("finding   HIGH persistence:"), "{text}");
+}
+
+#[test]
 fn hostile_names_and_unknown_kinds_stay_text() {
     let exec = json!({"path": "/\x1b[2J", "argv": ["innocent", "\n"], "cwd": "/"});
     let lines = [line("exec", 1, 1, exec), line("novel", 2, 1, json!({"a\r": "\u{202e}"}))];

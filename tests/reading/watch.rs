@@ -57,6 +57,7 @@ fn watch_shows_every_pane_and_gives_the_terminal_back() {
     screen
         .wait_for(&["complete", "0 lost", hosts, "Hosts (2)", "/\\x1b[2Jx", "Grants"], &["before"]);
     screen.wait_for(&tree, &[]);
+    screen.wait_for(&["│HIGH #12"], &[]);
     for (columns, rows) in [("3", "2"), ("140", "40")] {
         succeed(&mut screen.tmux(&["resize-window", "-x", columns, "-y", rows]));
         screen.wait_for(&[], if rows == "2" { &["Hosts"] } else { &[] });
