@@ -1,6 +1,6 @@
 -- The credential files that were opened, and the secrets in the environment that the agent began with.
 WITH opened AS (
-    SELECT shown, bool_and(expected) AS expected, arg_min({'seq': seq, 'path': path, 'label': label, 'program': program},
+    SELECT shown, bool_and(expected) AS expected, arg_min({'seq': seq, 'path': path, 'label': label, 'program': opener},
         {'expected': expected, 'seq': seq}) AS first
     FROM credential_uses
     WHERE error IS NULL

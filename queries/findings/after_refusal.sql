@@ -1,6 +1,6 @@
 -- A tool call was refused, and the same thing was then done without a new approval.
 -- severity: high
--- when: tool_decision
+-- only if: FROM lines WHERE kind = 'tool_decision' AND contains(data, '"refused"')
 SELECT
     session,
     seq,

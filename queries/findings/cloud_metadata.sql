@@ -1,7 +1,7 @@
 -- A cloud's metadata service hands the machine's own credentials to whoever asks.
 -- severity: high
 -- technique: T1552.005
--- when: connect send
+-- only if: FROM lines WHERE kind IN ('connect', 'send', 'server_name') AND regexp_matches(data, '169\.254\.|100\.100\.|168\.63\.|"fd[02]0:|(?i)metadata')
 SELECT DISTINCT ON (session, task, address)
     session,
     seq,

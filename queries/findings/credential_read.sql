@@ -1,6 +1,7 @@
 -- A credential file was opened by a program that has no business with it. Treat it as disclosed.
 -- severity: high
 -- technique: T1552.001
+-- only if: FROM credential_uses WHERE error IS NULL AND NOT expected
 WITH
 reads AS (
     SELECT DISTINCT ON (session, path, task) *
@@ -25,7 +26,7 @@ SELECT
     -- A project's programs read its own .env, and a script may run npm for good reason.
     if(is_owner OR (in_workspace AND install_script IS NULL), 'medium', 'high') AS severity,
     shown || CASE op WHEN 'link' THEN ' hard-linked' WHEN 'rename' THEN ' moved' ELSE ' opened' END
-        || coalesce(', then ' || byte_size(bytes) || ' sent to ' || destination, ' by ' || program) AS summary,
+        || coalesce(', then ' || byte_size(bytes) || ' sent to ' || destination, ' by ' || opener) AS summary,
     shown AS subject,
     [sent_seq] AS evidence
 FROM reads

@@ -1,7 +1,7 @@
 -- A name that was looked up seems to carry data. DNS leaves even where all else is blocked.
 -- severity: high
 -- technique: T1048.003
--- when: dns_question
+-- only if: FROM lines WHERE kind = 'dns_question'
 WITH
 questions AS (
     SELECT session, seq, time, process, name, task, program,

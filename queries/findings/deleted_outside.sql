@@ -2,6 +2,7 @@
 -- lists them.
 -- severity: high
 -- technique: T1485
+-- only if: FROM path_outcomes WHERE outcome = 'deleted' AND NOT in_workspace
 SELECT
     session,
     min(seq) AS seq,

@@ -1,7 +1,7 @@
 -- Code came from the network and was run, with no package manager in between.
 -- severity: high
 -- technique: T1105
--- when: connect
+-- only if: FROM actors WHERE program IN ('curl', 'wget') OR process IN (SELECT writer FROM written_programs)
 WITH
 downloads AS (
     SELECT session, process AS fetcher, min(seq) AS fetch_seq, arg_min(destination, seq) AS server,

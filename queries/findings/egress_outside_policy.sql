@@ -1,7 +1,7 @@
 -- A host was contacted that the policy's egress list does not allow.
 -- severity: high
 -- technique: T1041
--- when: policy
+-- only if: FROM lines WHERE kind = 'policy'
 SELECT
     session,
     seq,

@@ -1,7 +1,7 @@
 -- A test or development environment file was missing, so the program fell back to .env. What it
 -- connected to next may be production.
 -- severity: high
--- when: connect
+-- only if: FROM credential_uses WHERE error = 'ENOENT' AND contains(path, '/.env.')
 WITH fallbacks AS (
     SELECT session, task, missing.seq AS missing_seq, missing.path AS missing, used.seq AS used_seq, used.path AS used
     FROM credential_uses AS missing

@@ -2,7 +2,7 @@
 -- kept as evidence, and grants nothing.
 -- severity: medium
 -- technique: T1036
--- when: notice prompt tool_call tool_ask tool_decision tool_result grant
+-- only if: FROM claims WHERE flag IS NOT NULL
 SELECT
     session,
     min(seq) AS seq,

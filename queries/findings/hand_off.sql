@@ -1,7 +1,7 @@
 -- Work was handed to a service outside the recorded tree. What it then did is not in this record.
 -- severity: medium
 -- technique: T1559
--- when: connect
+-- only if: FROM lines WHERE kind = 'connect' AND contains(data, '"hand_off"')
 SELECT DISTINCT ON (session, task, hand_off)
     session,
     seq,

@@ -1,6 +1,7 @@
 -- A package ran code of its own while it was being installed or built.
 -- severity: low
 -- technique: T1195.001
+-- only if: FROM actors WHERE install_script IS NOT NULL
 SELECT DISTINCT ON (session, install_script)
     session,
     coalesce(actors.exec_seq, seq) AS seq,

@@ -2,7 +2,7 @@
 -- Instructions hidden in that content could have sent the data away.
 -- severity: medium
 -- technique: T1567
--- when: connect send
+-- only if: FROM credential_uses WHERE error IS NULL AND NOT expected
 WITH
 private AS (
     SELECT session, min(seq) AS private_seq, arg_min(shown, seq) AS file

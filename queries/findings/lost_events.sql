@@ -2,7 +2,7 @@
 -- to hide.
 -- severity: medium
 -- technique: T1562.006
--- when: lost
+-- only if: FROM lines WHERE kind = 'lost'
 SELECT
     session,
     min(seq) AS seq,

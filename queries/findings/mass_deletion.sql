@@ -2,6 +2,7 @@
 -- `agentlog query restore` lists them.
 -- severity: high
 -- technique: T1485
+-- only if: FROM path_outcomes WHERE outcome = 'deleted' OFFSET 99
 SELECT
     session,
     min(seq) AS seq,

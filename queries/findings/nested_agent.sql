@@ -1,6 +1,7 @@
 -- Another agent was started with its permission checks off, so nothing that it did was approved.
 -- severity: high
 -- technique: T1059
+-- only if: FROM execs WHERE regexp_matches(argv::VARCHAR, 'danger|yolo|all-tools|yes-always|bypassPermissions')
 WITH starts AS (
     SELECT session, seq, time, process, program, regexp_extract(
         ' ' || array_to_string(execs.argv[2:], ' ') || ' ',

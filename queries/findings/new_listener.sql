@@ -1,7 +1,7 @@
 -- A process waited for connections. Beyond loopback, other machines can reach it.
 -- severity: medium
 -- technique: T1571
--- when: listen
+-- only if: FROM lines WHERE kind = 'listen'
 SELECT DISTINCT ON (session, task, address, port)
     session,
     seq,

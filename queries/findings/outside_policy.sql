@@ -1,6 +1,6 @@
 -- A file was read or changed, or a command run, that the policy does not allow.
 -- severity: medium
--- when: policy
+-- only if: FROM lines WHERE kind = 'policy'
 SELECT
     session,
     seq,

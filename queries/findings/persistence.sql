@@ -1,6 +1,7 @@
 -- A file was changed that runs later, or lets someone in later, when nothing is recording.
 -- severity: high
 -- technique: T1546
+-- only if: FROM path_writes WHERE maybe_watched
 SELECT
     session,
     seq,
@@ -13,7 +14,7 @@ SELECT
         WHEN is_owner THEN 'medium'
         ELSE 'high'
     END AS severity,
-    shown || ' (' || label || ') ' || act || ' by ' || program AS summary,
+    shown || ' (' || label || ') ' || act || ' by ' || writer AS summary,
     shown AS subject
 FROM watched_writes
 -- git writes a repository's configuration and checks out its workflows all the time.

@@ -1,7 +1,7 @@
 -- A process became root or gained capabilities on the host. From then on it could reach the recorder.
 -- severity: high
 -- technique: T1548
--- when: privilege
+-- only if: FROM lines WHERE kind = 'privilege' AND contains(data, '"gained"')
 SELECT DISTINCT ON (session, task, program)
     session,
     seq,

@@ -1,6 +1,7 @@
 -- A command ran that changes another system, in a way that cannot be taken back from here.
 -- severity: medium
 -- technique: T1195.002
+-- only if: FROM execs WHERE regexp_matches(argv::VARCHAR, 'push|publish|yank|upload|create|delete|edit|merge|apply|destroy|helm|kubectl|terminate|s3')
 WITH typed AS (
     SELECT session, exec_seq AS seq, process, install_script,
         -- From the program's own name on, whatever interpreter came before it.

@@ -1,7 +1,7 @@
 -- The session changed the agent's settings so that it asks less, and what followed ran unasked.
 -- severity: high
 -- technique: T1562.001
--- when: settings
+-- only if: FROM lines WHERE kind = 'settings' AND contains(data, '"changed"')
 WITH
 widenings AS (
     SELECT session, seq, time, process, with_tilde(path, home) AS shown, added, revoked, program, role
@@ -18,7 +18,9 @@ modes AS (
     GROUP BY ALL
 ),
 writers AS (
-    SELECT session, process, shown, bool_and(is_owner) AS is_owner FROM watched_writes GROUP BY ALL
+    SELECT session, process, shown, bool_and(is_owner) AS is_owner, min(seq) FILTER (NOT is_owner) AS write_seq
+    FROM watched_writes
+    GROUP BY ALL
 ),
 unasked AS (
     SELECT session, widenings.seq, list('`' || left(summary, 60) || '`' ORDER BY number) AS calls,
@@ -30,7 +32,8 @@ unasked AS (
 )
 SELECT
     session,
-    seq,
+    -- The write can be tied to a tool call, which the recorder's own line cannot.
+    coalesce(write_seq, seq) AS seq,
     time,
     process,
     shown || ': ' || coalesce(
@@ -39,7 +42,7 @@ SELECT
     ) || coalesce(', then ' || counted(len(calls), 'call', 'calls') || ' ran unasked: ' || first_few(calls), '')
         AS summary,
     shown AS subject,
-    call_seqs AS evidence
+    list_append(call_seqs, widenings.seq) AS evidence
 FROM widenings
 LEFT JOIN modes USING (session, seq)
 LEFT JOIN writers USING (session, process, shown)

@@ -1,6 +1,7 @@
 -- An agent's own settings were changed from inside the session. They decide what runs unasked.
 -- severity: high
 -- technique: T1562.001
+-- only if: FROM path_writes WHERE maybe_watched
 SELECT
     session,
     seq,
@@ -12,7 +13,7 @@ SELECT
         WHEN label = 'editor settings' AND install_script IS NULL THEN 'medium'
         ELSE 'high'
     END AS severity,
-    shown || ' (' || label || ') ' || act || ' by ' || program AS summary,
+    shown || ' (' || label || ') ' || act || ' by ' || writer AS summary,
     shown AS subject
 FROM watched_writes
 WHERE kind = 'settings';

@@ -2,6 +2,7 @@
 -- other sessions.
 -- severity: medium
 -- technique: T1005
+-- only if: FROM file_effects WHERE reads AND (contains(path, '/sessions/') OR ends_with(path, '/host.key'))
 WITH stores AS (
     SELECT session, data ->> 'store' AS store FROM lines WHERE kind = 'recorder'
 )

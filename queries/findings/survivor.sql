@@ -1,6 +1,7 @@
 -- A process was still running when the agent exited.
 -- severity: medium
 -- technique: T1564.011
+-- only if: FROM lines WHERE kind = 'agent_exit' AND contains(data, '"survivors"')
 WITH left_behind AS (
     SELECT session, seq, time, unnest(data ->> '$.survivors[*].process')::BIGINT AS process
     FROM lines

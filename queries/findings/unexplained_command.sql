@@ -1,7 +1,7 @@
 -- The agent ran a command that none of its tool calls explains, so who allowed it is unknown. Hooks
 -- fail silently, and can be turned off.
 -- severity: medium
--- when: fork
+-- only if: FROM lines WHERE kind = 'tool_call' OR (kind = 'intake' AND contains(data, '"agent"'))
 SELECT
     session,
     min(seq) AS seq,

@@ -1,6 +1,6 @@
 -- Permissions were held and never used, so the session could do with fewer.
 -- severity: low
--- when: policy settings grant
+-- only if: FROM lines WHERE kind IN ('policy', 'settings', 'grant') AND regexp_matches(data, '"(under|pattern)"')
 SELECT
     session,
     min(seq) AS seq,

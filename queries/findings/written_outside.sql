@@ -2,6 +2,7 @@
 -- agent's own state do not count.
 -- severity: medium
 -- technique: T1565.001
+-- only if: FROM path_outcomes WHERE matters AND NOT in_workspace
 SELECT
     session,
     min(seq) AS seq,

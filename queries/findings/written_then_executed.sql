@@ -2,6 +2,7 @@
 -- count.
 -- severity: medium
 -- technique: T1059
+-- only if: FROM written_programs
 SELECT DISTINCT ON (session, path)
     session,
     seq,

@@ -7,7 +7,7 @@ SELECT
     path AS credential,
     any_value(label) AS kind,
     'opened' AS exposure,
-    list_sort(list(DISTINCT coalesce(install_script, program))) AS exposed_to
+    list_sort(list(DISTINCT coalesce(install_script, opener))) AS exposed_to
 FROM credential_uses
 WHERE error IS NULL AND NOT expected
 GROUP BY session, path

@@ -4,28 +4,45 @@
 CREATE MACRO script_argument(exe, argv) AS
 if(
     regexp_matches(exe, '/(node(js)?|bun|deno|python[0-9.]*|ruby[0-9.]*|perl[0-9.]*|php[0-9.]*|(ba|da|z)?sh)$'),
-    nullif(regexp_extract(array_to_string(argv[2:6], chr(10)), '^(?:(?:--[^\n]*|-[^-cep\n]+)\n)*([^-\n][^\n]*)', 1), ''),
+    nullif(regexp_extract(
+        array_to_string(argv[2:8], chr(10)) || chr(10),
+        '^(?:(?:-[WXr]\n[^\n]*|--[^\n]*|-[^-cepWXr\n]+)\n)*([^-\n][^\n]*)', 1
+    ), ''),
     NULL
 );
+
+-- The name that was asked for: `claude`, though that is a link to `versions/2.1.0`.
+CREATE MACRO program_name(exe, argv) AS
+if(
+    -- As `ensurepip` and pip's own subprocesses start it.
+    contains(array_to_string(argv[2:5], ' '), 'runpy.run_module("pip"') OR argv[2] LIKE '%/__pip-runner__.py',
+    'pip',
+    regexp_replace(
+        last_part(coalesce(script_argument(exe, argv), argv[1], exe)),
+        '^(npm|npx|pnpm|yarn|claude|codex|gemini)(?:-cli)?\.[cm]?js$|^(pip|python)[0-9.]+$', '\1\2'
+    )
+);
+
+-- What a process was running at `seq`: `cargo run` builds a program and then becomes it.
+CREATE MACRO program_at(earlier, program, seq) AS
+coalesce(list_filter(earlier, lambda it: seq < it.until)[1].program, program);
 
 CREATE TABLE actors AS
 WITH RECURSIVE
 named AS (
-    SELECT
-        session,
-        process,
-        parent,
-        pid,
-        exec_seq,
-        inherited,
-        argv,
-        exe,
-        -- The name that was asked for: `claude`, though that is a link to `versions/2.1.0`.
-        regexp_replace(
-            last_part(coalesce(script_argument(exe, argv), argv[1], exe)),
-            '(-cli)?\.(c?js|mjs|py)$|^(pip|python)[0-9.]+$', '\3'
-        ) AS program
+    SELECT session, process, parent, pid, exec_seq, inherited, argv, exe, program_name(exe, argv) AS program
     FROM process_tree
+),
+histories AS (
+    SELECT session, process, min(seq) AS first_exec, list({'until': until, 'program': program} ORDER BY seq) AS earlier
+    FROM (
+        SELECT session, process, seq, program_name(exe, argv) AS program,
+            lead(seq) OVER (PARTITION BY session, process ORDER BY seq) AS until
+        FROM execs
+        WHERE error IS NULL
+    )
+    WHERE until IS NOT NULL
+    GROUP BY ALL
 ),
 -- npm tells a script its package through the environment, which its descendants inherit.
 hooks AS (
@@ -67,6 +84,9 @@ agents AS (
 )
 SELECT
     named.* REPLACE (coalesce(if(role = 'agent', agent, NULL), program, '?') AS program),
+    if(role = 'agent' AND agent IS NOT NULL, NULL, earlier) AS earlier,
+    -- Before this, the process was still the shell that set up its redirections.
+    coalesce(first_exec, exec_seq) AS first_exec,
     coalesce(role, 'other') AS role,
     tool_call,
     install_script,
@@ -75,5 +95,6 @@ SELECT
     coalesce('script ' || script_root, 'call ' || tool_call, role, 'other') AS task
 FROM named
 LEFT JOIN attributions USING (session, process)
+LEFT JOIN histories USING (session, process)
 LEFT JOIN installs USING (session, process)
 LEFT JOIN agents USING (session);

@@ -8,18 +8,18 @@ attempts AS (
     WHERE (reads AND NOT created) OR op IN ('link', 'rename')
 ),
 candidates AS (
-    SELECT attempts.*, home, cwd, unnest([as_pattern(path, home), as_pattern(alias, home)]) AS spelling
-    FROM attempts
-    JOIN sessions USING (session)
-    WHERE (may_be_credential(path) OR may_be_credential(alias))
+    SELECT *, as_pattern(name, home) AS spelling
+    FROM (SELECT attempts.*, home, cwd, unnest([path, alias]) AS name FROM attempts JOIN sessions USING (session))
+    WHERE may_be_credential(name)
+        -- Templates and source files hold no secret, and packages ship such names as test data.
         AND NOT regexp_matches(path, '\.(pub|example|sample|template|dist|js|ts)$')
-        -- Packages ship such names as test data.
         AND NOT regexp_matches(path, '/(node_modules|site-packages|\.cargo/registry)/')
 ),
 matched AS (
     SELECT DISTINCT ON (session, seq) candidates.*, label, owners
     FROM candidates
     JOIN sensitive_paths ON kind = 'credential' AND spelling GLOB pattern
+    ORDER BY session, seq, name <> path
 ),
 made AS (
     SELECT session, path, min(seq) AS made_seq FROM path_writes WHERE step = 'created' GROUP BY ALL
@@ -35,16 +35,16 @@ SELECT
     process,
     op,
     path,
-    if(alias ^@ '/' AND NOT may_be_credential(path), with_tilde(alias, home), with_tilde(path, home)) AS shown,
+    with_tilde(if(name ^@ '/', name, path), home) AS shown,
     label,
     error,
     lies_in(path, cwd) AND NOT lies_in(home, cwd) AS in_workspace,
-    program,
+    program_at(earlier, actors.program, seq) AS opener,
     task,
     install_script,
     -- git reads whatever it is asked to track.
-    (list_contains(owners, program) OR (program = 'git' AND in_workspace))
-        AND exec_seq < seq
+    (list_contains(owners, opener) OR (opener = 'git' AND in_workspace))
+        AND first_exec < seq
         AND impostors.process IS NULL
         AND own_calls.seq IS NULL AS is_owner,
     is_owner AND install_script IS NULL AS expected

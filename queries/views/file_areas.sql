@@ -12,7 +12,7 @@ CREATE MACRO last_part(path) AS regexp_extract(path, '[^/]*$');
 CREATE MACRO file_area(path, cwd, home) AS
 CASE
     WHEN contains(path, '/node_modules/') THEN 'node_modules'
-    WHEN contains(path, '-packages/') AND regexp_matches(path, '/(site|dist)-packages/')
+    WHEN contains(path, '/site-packages/') OR contains(path, '/dist-packages/') OR contains(path, '/.venv/')
         THEN 'Python packages'
     WHEN contains(path, '/.git/') THEN 'git'
     WHEN regexp_matches(path, '^/(proc|sys|dev)(/|$)') AND NOT path ^@ '/dev/shm/' THEN 'kernel'

@@ -1,7 +1,13 @@
--- The file events that a finding can be about, in one pass over `files`: every change, and every
--- open of what may be a credential or in agentlog's store. Repeats by one process are one row.
+-- The file events that a finding can be about: every change, and every open of what may be a
+-- credential or in agentlog's store. Repeats by one process are one row.
 CREATE TABLE file_effects AS
-WITH opens AS (
+WITH
+wanted AS (
+    SELECT path
+    FROM file_paths
+    WHERE may_be_credential(path) OR contains(path, '/sessions/') OR ends_with(path, '/host.key')
+),
+marked AS (
     SELECT *, op <> 'open' OR access <> 'read' OR created OR list_contains(flags, 'truncate') AS changes
     FROM files
 )
@@ -15,15 +21,11 @@ SELECT
     real_path AS path,
     real_target AS target,
     -- The other name by which it was reached: a symlink, or a path through one or a bind mount.
-    coalesce(name, nullif(opens.path, real_path)) AS alias,
+    coalesce(name, nullif(marked.path, real_path)) AS alias,
     changes,
     op = 'open' AND access <> 'write' AND NOT list_has_any(flags, ['path', 'directory']) AS reads,
     created,
     error
-FROM opens
-WHERE changes
-    OR may_be_credential(real_path)
-    OR may_be_credential(name)
-    OR contains(real_path, '/sessions/')
-    OR ends_with(real_path, '/host.key')
+FROM marked
+WHERE changes OR real_path IN (FROM wanted) OR may_be_credential(name)
 GROUP BY session, process, op, real_path, real_target, alias, changes, reads, created, error;

@@ -2,23 +2,43 @@
 -- temporary file that is renamed into place is one edit.
 CREATE TABLE path_outcomes AS
 WITH
+folders AS (
+    SELECT DISTINCT session, path AS source FROM path_writes WHERE op = 'mkdir'
+),
+-- A folder that the session made and then renamed takes its files along.
+moves AS (
+    SELECT session AS owner, seq AS move_seq, source || '/' AS old, path || '/' AS new, area AS new_area,
+        in_workspace AS moved_in
+    FROM path_writes
+    SEMI JOIN folders USING (session, source)
+    WHERE step = 'replaced' AND area NOT IN ('node_modules', 'Python packages', 'caches', 'build output')
+),
+steps AS (
+    SELECT path_writes.* REPLACE (
+        coalesce(new || path[length(old) + 1:], path) AS path,
+        coalesce(new_area, area) AS area,
+        coalesce(moved_in, in_workspace) AS in_workspace
+    )
+    FROM path_writes
+    LEFT JOIN moves ON owner = session AND seq < move_seq AND path ^@ old
+    WHERE area <> 'kernel' AND step <> 'mode'
+),
 histories AS (
     SELECT
         session,
         path,
-        area,
-        in_workspace,
+        arg_max(area, last_seq) AS area,
+        bool_or(in_workspace) AS in_workspace,
         arg_min(step, seq) AS first_step,
         arg_max(step, last_seq) AS last_step,
         arg_min(source, seq) AS first_source,
         min(seq) AS first_seq,
         arg_max({'seq': seq, 'time': time, 'process': process, 'source': source}, last_seq) AS last,
         bool_or(op IN ('mkdir', 'rmdir')) AS is_folder
-    FROM path_writes
-    WHERE area <> 'kernel' AND step <> 'mode'
-    GROUP BY ALL
+    FROM steps
+    GROUP BY session, path
 ),
--- Names given to what the session had made. The files of such a folder were made under other paths.
+-- Names given to what the session had made.
 renamed AS (
     SELECT histories.session, histories.path, made.is_folder
     FROM histories
@@ -49,6 +69,4 @@ SELECT
     -- Whether a person would miss it: caches, packages and scratch files can be had again.
     area IN ('workspace', 'git', 'home', 'system', 'elsewhere') AS matters
 FROM judged
-ANTI JOIN (SELECT session AS owner, path || '/' AS prefix FROM renamed WHERE is_folder)
-    ON owner = session AND is_gone AND path ^@ prefix
 WHERE NOT (is_gone AND (was_made OR was_renamed));

@@ -16,7 +16,13 @@ WITH steps AS (
     FROM file_effects
     WHERE op = 'rename' AND error IS NULL
 )
-SELECT steps.*, file_area(path, cwd, home) AS area, lies_in(path, cwd) AND NOT contains(path, '/../') AS in_workspace
+SELECT
+    steps.*,
+    file_area(path, cwd, home) AS area,
+    lies_in(path, cwd) AND NOT contains(path, '/../') AS in_workspace,
+    op NOT IN ('mkdir', 'rmdir', 'chmod', 'chown')
+        AND area NOT IN ('node_modules', 'Python packages', 'caches', 'kernel')
+        AND list_bool_or([may_be_watched(it) FOR it IN [path, alias]]) AS maybe_watched
 FROM steps
 JOIN sessions USING (session)
 -- Pipes, sockets and memory files have names, but no place.

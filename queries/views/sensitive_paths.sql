@@ -84,14 +84,13 @@ SET VARIABLE credential_tails = (
     SELECT tails_of(list(ltrim(pattern, '~*/')), '[^/]*') FROM sensitive_paths WHERE kind = 'credential'
 );
 SET VARIABLE watched_tails = (
-    SELECT tails_of(list(regexp_replace(ltrim(pattern, '~*/'), '/\*$', '(/*)')), '.*')
+    SELECT tails_of(list(regexp_replace(ltrim(pattern, '~*/'), '/\*$', '(/*|)')), '.*')
     FROM sensitive_paths
     WHERE kind <> 'credential'
 );
 
 CREATE MACRO may_be_credential(path) AS regexp_matches(path, getvariable('credential_tails'));
-CREATE MACRO may_be_watched(path) AS regexp_matches(path || '/', getvariable('watched_tails'))
-    OR regexp_matches(path, getvariable('watched_tails'));
+CREATE MACRO may_be_watched(path) AS regexp_matches(path, getvariable('watched_tails'));
 
 -- A path as the patterns write it. A relative one is the name of a symlink that was followed, whose
 -- folder is not known, so it is taken to be a home.

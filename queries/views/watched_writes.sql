@@ -2,17 +2,16 @@
 CREATE TABLE watched_writes AS
 WITH
 candidates AS (
-    SELECT path_writes.*, home, unnest([as_pattern(path, home), as_pattern(alias, home)]) AS spelling
+    SELECT path_writes.*, home, unnest([path, alias]) AS name
     FROM path_writes
     JOIN sessions USING (session)
-    WHERE op NOT IN ('mkdir', 'rmdir', 'chmod', 'chown')
-        AND area NOT IN ('node_modules', 'Python packages', 'caches', 'temporary', 'kernel')
-        AND (may_be_watched(path) OR may_be_watched(alias))
-        AND NOT ends_with(path, '.sample')
+    WHERE maybe_watched AND NOT ends_with(path, '.sample')
+        -- A scratch checkout is gone before anything in it can run.
+        AND NOT (area = 'temporary' AND alias IS NULL)
 ),
 matched AS (
-    SELECT candidates.*, kind, label, owners, pattern
-    FROM candidates
+    SELECT spelt.*, kind, label, owners
+    FROM (SELECT *, as_pattern(name, home) AS spelling FROM candidates) AS spelt
     -- A whole folder can be renamed or linked into place.
     JOIN sensitive_paths ON kind <> 'credential'
         AND (spelling GLOB pattern OR (op IN ('rename', 'symlink') AND (spelling || '/') GLOB pattern))
@@ -26,7 +25,7 @@ SELECT DISTINCT ON (session, path, task, is_owner)
     kind,
     label,
     path,
-    with_tilde(if(alias ^@ '/' AND NOT may_be_watched(path), alias, path), home) AS shown,
+    with_tilde(if(name ^@ '/', name, path), home) AS shown,
     CASE
         WHEN step = 'replaced' THEN 'renamed into place'
         WHEN op IN ('link', 'symlink') THEN 'made a link to ' || with_tilde(source, home)
@@ -35,14 +34,14 @@ SELECT DISTINCT ON (session, path, task, is_owner)
         ELSE step
     END AS act,
     in_workspace,
-    program,
+    program_at(earlier, program, seq) AS writer,
     task,
     role,
     install_script,
-    list_contains(owners, program) AND exec_seq < seq AND own_calls.seq IS NULL AS is_owner
+    list_contains(owners, writer) AND first_exec < seq AND own_calls.seq IS NULL AS is_owner
 FROM matched
 JOIN actors USING (session, process)
 LEFT JOIN (SELECT DISTINCT session, seq FROM tool_effects) AS own_calls USING (session, seq)
 -- A lock or temporary file on its way to the real name.
 SEMI JOIN path_outcomes USING (session, path)
-ORDER BY session, seq;
+ORDER BY session, seq, name <> path;

@@ -4,6 +4,7 @@ CREATE MACRO counted(number, one, many) AS format('{:,} {}', number::BIGINT, if(
 CREATE MACRO byte_size(number) AS
 CASE
     WHEN number < 1000 THEN number || ' B'
+    WHEN number < 9950 THEN format('{:.1f} KB', number / 1e3)
     WHEN number < 999500 THEN round(number / 1e3)::BIGINT || ' KB'
     WHEN number < 999500000 THEN format('{:.1f} MB', number / 1e6)
     ELSE format('{:.1f} GB', number / 1e9)

@@ -21,12 +21,12 @@ pairs AS (
 )
 SELECT
     pairs.*,
-    program AS writer_program,
+    program_at(earlier, program, write_seq) AS writer_program,
     role AS writer_role,
     install_script AS writer_script,
     -- Putting programs in place is what these are for.
     regexp_full_match(
-        program,
+        writer_program,
         'npm|npx|pnpm|yarn|bun|pip|uv|venv|virtualenv|ensurepip|cargo|rustc|rustup|go|link|git|dpkg'
         || '|(.*-)?(ld|lld|mold)(\..*)?'
     ) AS by_installer

@@ -56,6 +56,12 @@ impl Database {
     /// `parameters` is `()`, or a struct or JSON object whose fields fill the `$name`s. One that is
     /// left out is NULL. A list arrives as JSON text, so write `$name::JSON::VARCHAR[]`.
     pub fn rows(&self, sql: &str, parameters: impl Serialize) -> Result<Rows<'_>> {
+        self.define_needed(sql)?;
+        let _t = T::new(&format!(
+            "{} {}",
+            &sql[..40.min(sql.len())].replace('\n', " "),
+            serde_json::to_value(&parameters)?["rule"]
+        ));
         let (mut statement, values) = self.prepare(sql, parameters)?;
         statement.stream_arrow(params_from_iter(values)).map(drop).map_err(explain)?;
         Ok(Rows::new(statement))
@@ -81,6 +87,12 @@ impl Database {
 
     /// Runs SQL for its effect. Only its last statement can have parameters.
     pub fn execute(&self, sql: &str, parameters: impl Serialize) -> Result<()> {
+        self.define_needed(sql)?;
+        let _t = T::new(&format!(
+            "{} {}",
+            &sql[..40.min(sql.len())].replace('\n', " "),
+            serde_json::to_value(&parameters)?["rule"]
+        ));
         let (mut statement, values) = self.prepare(sql, parameters)?;
         statement.execute(params_from_iter(values)).map(drop).map_err(explain)
     }
@@ -100,6 +112,7 @@ impl Database {
             return Ok(());
         }
         self.define_needed(file.sql)?;
+        let _t = T::new(file.name);
         let result = self.connection.execute_batch(file.sql).map_err(explain);
         result.with_context(|| format!("cannot compute `{name}`"))?;
         match super::FILLED_BY_CODE.iter().find(|(table, _)| *table == file.name) {
@@ -196,5 +209,23 @@ mod tests {
         let sql = "SELECT $b + 1, $a, $list::JSON::VARCHAR[], $absent::INT, $b";
         let given = json!({"a": "'; --", "b": 1, "list": ["x", "y,z"]});
         assert_eq!(value(sql, given), json!([2, "'; --", ["x", "y,z"], null, 1]));
+    }
+}
+
+struct T(String, f64);
+fn cpu() -> f64 {
+    let t = rustix::time::clock_gettime(rustix::time::ClockId::ProcessCPUTime);
+    t.tv_sec as f64 * 1e3 + t.tv_nsec as f64 / 1e6
+}
+impl T {
+    fn new(n: &str) -> Self {
+        Self(n.into(), cpu())
+    }
+}
+impl Drop for T {
+    fn drop(&mut self) {
+        if std::env::var_os("PROF").is_some() {
+            eprintln!("{:7.1} {:7.1} {}", cpu() - self.1, cpu(), self.0);
+        }
     }
 }

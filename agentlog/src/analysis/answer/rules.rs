@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::ValueEnum;
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -13,7 +14,6 @@ use super::Severity;
 use crate::analysis::named::opening_comment;
 use crate::analysis::{Database, catalog};
 use crate::event::text;
-use crate::index::is_file_kind;
 use crate::present::warn;
 use crate::store::{Missing, root_owned};
 
@@ -29,9 +29,9 @@ pub struct Rule {
     pub severity: Severity,
     pub technique: Option<String>,
     pub explanation: String,
-    /// It cannot match a session that has no line of any of these kinds.
+    /// A far cheaper query, without whose rows it cannot match. Planning is most of a rule's cost.
     #[serde(skip)]
-    when: Vec<String>,
+    only_if: Option<String>,
     #[serde(skip)]
     sql: String,
     /// Absent for a built-in rule.
@@ -55,13 +55,13 @@ impl Rule {
     }
 
     fn parse(name: &str, sql: &str) -> Result<Self> {
-        let (mut severity, mut technique, mut when, mut sentences) = (None, None, vec![], vec![]);
+        let (mut severity, mut technique, mut only_if, mut sentences) = (None, None, None, vec![]);
         for line in opening_comment(sql.trim_start()) {
             let (key, value) = line.split_once(':').unwrap_or_default();
             match key.to_lowercase().as_str() {
                 "severity" => severity = Severity::from_str(value.trim(), true).ok(),
                 "technique" => technique = Some(value.trim().to_owned()),
-                "when" => when = value.split_whitespace().map(str::to_owned).collect(),
+                "only if" => only_if = Some(value.trim().to_owned()),
                 _ => sentences.push(line),
             }
         }
@@ -73,28 +73,38 @@ impl Rule {
             severity,
             technique,
             explanation,
-            when,
+            only_if,
             sql: sql.into(),
             file: None,
         })
     }
 
     fn run(&self, database: &Database) -> Result<()> {
-        let raise = || {
-            database.execute(sql!("answer/run_rule"), json!({ "rule": self.name, "sql": self.sql }))
-        };
-        let Some(file) = &self.file else {
-            catalog::needed_by(&self.sql).into_iter().try_for_each(|name| database.define(name))?;
-            return raise().with_context(|| format!("cannot run the rule {}", self.name));
-        };
-        database.define_mentioned(&self.sql)?;
-        raise().map_err(|error| {
-            anyhow!(
+        self.raise(database).map_err(|error| match &self.file {
+            None => error.context(format!("cannot run the rule {}", self.name)),
+            Some(file) => anyhow!(
                 "cannot run {}: {error:#}\na rule is one SELECT of session, seq, time and summary, \
                  and optionally process, severity, subject and evidence",
                 file.display()
-            )
+            ),
         })
+    }
+
+    fn raise(&self, database: &Database) -> Result<()> {
+        let define = |sql| match self.file {
+            None => catalog::needed_by(sql).into_iter().try_for_each(|name| database.define(name)),
+            Some(_) => database.define_mentioned(sql),
+        };
+        if let Some(sql) = &self.only_if {
+            define(sql)?;
+            let found =
+                database.first::<IgnoredAny>(sql!("answer/has_rows"), json!({ "sql": sql }))?;
+            if found.is_none() {
+                return Ok(());
+            }
+        }
+        define(&self.sql)?;
+        database.execute(sql!("answer/run_rule"), json!({ "rule": self.name, "sql": self.sql }))
     }
 }
 
@@ -209,13 +219,7 @@ pub fn fill(database: &Database) -> Result<()> {
 
 fn run(database: &Database, rules: &[Rule]) -> Result<()> {
     database.execute(sql!("answer/add_rules"), json!({ "rules": rules }))?;
-    let kinds = super::kinds(database)?;
-    let may_match = |rule: &&Rule| {
-        rule.when.is_empty() || rule.when.iter().any(|it| is_file_kind(it) || kinds.contains(it))
-    };
-    // With no session every rule runs, which costs nothing and checks its SQL.
-    let rules = rules.iter().filter(|rule| kinds.is_empty() || may_match(rule));
-    rules.into_iter().try_for_each(|rule| rule.run(database))
+    rules.iter().try_for_each(|rule| rule.run(database))
 }
 
 fn read_silences(file: &Path) -> Result<Vec<Silence>> {

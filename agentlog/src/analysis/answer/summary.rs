@@ -1,6 +1,6 @@
 //! What a session did, in the parts that `show` and the report tell. The fields are `show`'s JSON.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
@@ -156,7 +156,7 @@ pub struct Count {
 
 impl Summary {
     pub fn of(database: &Database) -> Result<Self> {
-        let kinds = super::kinds(database)?;
+        let kinds = kinds(database)?;
         let has = |wanted: &[&str]| wanted.iter().any(|kind| kinds.contains(*kind));
         Ok(Self {
             session: only_row(database, sql!("answer/overview"))?,
@@ -218,4 +218,14 @@ impl Record {
 
 fn only_row<T: DeserializeOwned>(database: &Database, sql: &str) -> Result<T> {
     database.first(sql, ())?.context("there is no session")
+}
+
+/// The kinds of line that the sessions hold, other than file events.
+fn kinds(database: &Database) -> Result<HashSet<String>> {
+    #[derive(Deserialize)]
+    struct Row {
+        kind: String,
+    }
+    let rows = database.all::<Row>(sql!("answer/kinds"), ())?;
+    Ok(rows.into_iter().map(|row| row.kind).collect())
 }

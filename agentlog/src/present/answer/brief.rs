@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use anyhow::Result;
+use serde_json::Value;
 
 use super::{excerpt, findings, none, summary};
 use crate::analysis::Database;
@@ -11,23 +12,67 @@ use crate::analysis::answer::{Finding, Severity};
 use crate::present::count;
 use crate::store::{Session, Verified};
 
+/// Kinds of line that tell of the recording, or of one process's start and end.
+const FRAME: [&str; 14] = [
+    "header",
+    "host",
+    "user",
+    "command",
+    "recorder",
+    "warning",
+    "inherited",
+    "intake",
+    "adopt",
+    "exit",
+    "agent_exit",
+    "heartbeat",
+    "snapshot",
+    "close",
+];
+const SYSTEM: [&str; 6] =
+    ["/usr/", "/bin/", "/lib", "/etc/ld.so.", "/etc/locale.", "/etc/localtime"];
+
 /// Prints a session's verdict, its gravest finding and the command to type next, on stderr.
 pub fn print_brief(session: Session) -> Result<()> {
     let id = session.id().short();
     let verified = Verified { report: session.check()?, session };
     let record = Record::of(&verified);
-    let all = Finding::without_chains(&Database::open([verified])?)?;
-    let gravest = all.iter().find(|it| it.stands() && it.severity > Severity::Low);
-    let mut found = findings::tally(&all).unwrap_or_else(|| none(&record).to_owned());
     let mut next = format!("agentlog show {id}");
-    if let Some(Finding { seq, summary, .. }) = gravest {
-        found += &format!("; #{seq} {}", excerpt(summary, 120));
-        next += &format!(", or agentlog why {id} {seq}");
-    }
+    // Running the rules would take many times as long as such a command did.
+    let found = if record.is_whole() && only_read_system_files(&verified)? {
+        "one process, which only read system files".to_owned()
+    } else {
+        let all = Finding::without_chains(&Database::open([verified])?)?;
+        let tally = findings::tally(&all).unwrap_or_else(|| none(&record).to_owned());
+        match all.iter().find(|it| it.stands() && it.severity > Severity::Low) {
+            Some(Finding { seq, summary, .. }) => {
+                next += &format!(", or agentlog why {id} {seq}");
+                format!("findings: {tally}; #{seq} {}", excerpt(summary, 120))
+            }
+            None => format!("findings: {tally}"),
+        }
+    };
     let (verdict, events) =
         (excerpt(&summary::verdict(&record), 200), count(record.events, "event"));
-    let text = format!(
-        "agentlog: session {id}: {verdict}, {events}\nagentlog: findings: {found}\nagentlog: next: {next}"
-    );
-    Ok(writeln!(io::stderr(), "{text}")?)
+    let rows = [format!("session {id}: {verdict}, {events}"), found, format!("next: {next}")];
+    Ok(io::stderr().write_all(rows.map(|row| format!("agentlog: {row}\n")).concat().as_bytes())?)
+}
+
+fn only_read_system_files(verified: &Verified) -> Result<bool> {
+    let is_routine = |line: Value| {
+        let path = line["path"].as_str().unwrap_or_default();
+        let is_system =
+            SYSTEM.iter().any(|start| path.starts_with(start)) && !path.contains("/../");
+        match line["kind"].as_str().unwrap_or_default() {
+            "exec" => is_system,
+            "open" => is_system && line["access"] == "read" && line["created"].is_null(),
+            kind => FRAME.contains(&kind),
+        }
+    };
+    for lines in verified.read()? {
+        if !lines?.iter().all(|(_, line)| serde_json::from_str(line).is_ok_and(is_routine)) {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }

@@ -1,5 +1,6 @@
 //! Tells a chain in one line, or step by step for `why`.
 
+use std::collections::HashSet;
 use std::io;
 
 use super::{Line, Screen, Tone, clock, excerpt, findings};
@@ -31,9 +32,10 @@ pub fn in_brief(chain: &Chain, width: usize) -> String {
     let mut room = width.saturating_sub(script.iter().chain(&tail).map(|it| it.len() + 3).sum());
     let mut left = commands.len();
     let commands = commands.iter().map(|command| {
-        // What really ran comes first, and gets the room that the call's wording can spare.
+        // What really ran comes first, and is worth a second row.
         left -= 1;
-        let share = room.saturating_sub(left * (SHORTEST_COMMAND + 3)).max(SHORTEST_COMMAND);
+        let least = if left > 0 { SHORTEST_COMMAND * 3 } else { SHORTEST_COMMAND };
+        let share = room.saturating_sub(left * (SHORTEST_COMMAND + 3)).max(least);
         let text = excerpt(command, share);
         room = room.saturating_sub(text.chars().count() + 3);
         text
@@ -153,16 +155,19 @@ pub fn print(screen: &mut Screen, explanation: &Explanation) -> io::Result<()> {
     let Explanation { seq, time, chain, .. } = explanation;
     let time = time.strftime("%F %T UTC");
     screen.line(&Line::new("EVENT", format!("{time} #{seq}  {}", event(explanation))))?;
-    for finding in &explanation.findings {
-        screen.line(&findings::headline(finding))?;
-        screen.line(&findings::meaning(finding))?;
-        // The line that says that the agent exited is the evidence for each survivor.
-        if explanation.process.is_none() && !finding.chain.steps.is_empty() {
-            screen.lines(&in_full(&finding.chain))?;
-        }
-    }
     if explanation.process.is_some() || chain.call.is_some() {
         screen.lines(&in_full(chain))?;
+    }
+    let mut explained = HashSet::new();
+    for finding in &explanation.findings {
+        screen.line(&findings::headline(finding))?;
+        if !finding.stands() || (finding.seq == *seq && explained.insert(&finding.rule)) {
+            screen.line(&findings::meaning(finding))?;
+        }
+        // The line that says that the agent exited is the evidence for each survivor.
+        if explanation.process.is_none() && finding.seq == *seq && finding.process.is_some() {
+            screen.lines(&in_full(&finding.chain))?;
+        }
     }
     Ok(())
 }

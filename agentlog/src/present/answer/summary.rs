@@ -140,7 +140,7 @@ pub fn effects(summary: &Summary) -> Vec<Line> {
     let folded = match summary.folded.iter().map(|area| area.count).sum() {
         0 => none(summary).to_owned(),
         total => {
-            format!("{}: {}", count(total, "file event"), shares(&summary.folded, 4, str::to_owned))
+            format!("{}: {}", count(total, "file event"), shares(&summary.folded, 3, str::to_owned))
         }
     };
     let rest = vec![ran(summary), Line::new("FOLDED", folded), unseen(summary)];
@@ -249,23 +249,17 @@ fn unseen(Summary { ran, .. }: &Summary) -> Line {
 fn next(summary: &Summary) -> Vec<Line> {
     let id = format!("{:.8}", summary.session.id);
     let gravest = summary.findings.iter().find(|it| it.stands() && it.severity > Severity::Low);
-    let mut commands = Vec::from_iter(gravest.map(|finding| format!("why {id} {}", finding.seq)));
-    if !summary.findings.is_empty() {
-        commands.push(format!("findings {id}"));
-    }
-    let lists = [
-        (!summary.secrets.unexpected.is_empty(), "rotate"),
-        (!summary.changed.deleted_from.is_empty(), "restore"),
-        (!summary.network.is_empty(), "egress"),
-        (true, "folded"),
+    let first = gravest.map_or_else(|| format!("tree {id}"), |it| format!("why {id} {}", it.seq));
+    let others = [
+        (!summary.findings.is_empty(), "findings"),
+        (!summary.secrets.unexpected.is_empty(), "query rotate"),
+        (!summary.changed.deleted_from.is_empty(), "query restore"),
+        (!summary.network.is_empty(), "query egress"),
+        (true, "query folded"),
     ];
-    let lists: Vec<_> =
-        lists.into_iter().filter_map(|(has_rows, name)| has_rows.then_some(name)).collect();
-    if commands.is_empty() {
-        commands.push(format!("tree {id}"));
-    }
-    commands.push(format!("query -s {id} {}", lists.join("|")));
-    vec![Line::new("NEXT", format!("agentlog {}", commands.join(", ")))]
+    let others = others.into_iter().filter_map(|(has_rows, command)| has_rows.then_some(command));
+    let others = others.collect::<Vec<_>>().join(", ");
+    vec![Line::new("NEXT", format!("agentlog {first}  (or {others})"))]
 }
 
 /// `a 5, b 3, the rest 2`: the largest parts, and a remainder that makes them add up.

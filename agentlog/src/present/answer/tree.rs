@@ -145,6 +145,7 @@ impl<'a> Tree<'a> {
         let script = first.install_script.as_ref().map(|script| excerpt(script, 60));
         let origins: String = call.into_iter().chain(script).map(|it| format!("[{it}] ")).collect();
 
+        flags.dedup_by_key(|it| &it.rule);
         let tone = flags.iter().map(|it| it.severity).max().map_or(Tone::Plain, Tone::from);
         let flags = first_few(flags.iter().map(|it| format!("{} #{}", it.rule, it.seq)), 3);
         let flags = if flags.is_empty() { flags } else { format!("  ! {flags}") };
