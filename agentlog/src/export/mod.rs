@@ -8,6 +8,7 @@ mod filter;
 pub mod ocsf;
 mod output;
 pub mod progress;
+pub mod report;
 mod s3;
 mod shelf;
 mod shipment;

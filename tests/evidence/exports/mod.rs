@@ -4,6 +4,7 @@ mod bucket;
 mod dataset;
 mod formats;
 mod ocsf;
+mod report;
 mod s3;
 
 use std::fs;

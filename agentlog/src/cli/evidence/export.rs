@@ -49,6 +49,8 @@ pub struct Export {
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Format {
+    /// A report on one session, as one page that works offline
+    Html,
     /// One JSON object for each ledger line
     Jsonl,
     /// The same rows, safe to open in a spreadsheet
@@ -107,7 +109,7 @@ impl Export {
                     "--redact-kind, --redact-path, --redact-time and --no-contents are only for bundles"
                 )
             }
-            Format::Asciicast if has_subject || !self.kinds_and_times().is_empty() => {
+            Format::Html | Format::Asciicast if has_subject || !self.kinds_and_times().is_empty() => {
                 bail!("this format shows a whole session; leave out the filters")
             }
             _ => {}
@@ -164,6 +166,7 @@ impl Export {
             Format::Csv => events.write_rows(present::Format::Csv, out).map(Some),
             Format::Ocsf => events.write_ocsf(out).map(Some),
             Format::Timesketch => events.write_timesketch(out).map(Some),
+            Format::Html => export::report::write(only()?, out).map(|()| None),
             Format::Asciicast => export::asciicast::write(only()?, &mut out).map(|()| None),
             Format::Bundle => {
                 let redaction = self.bundle.redaction(self.kinds_and_times());

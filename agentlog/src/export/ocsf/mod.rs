@@ -100,7 +100,11 @@ impl Mapper {
 /// The same on every export, so that a SIEM can drop repeats.
 fn uid(entry: &Entry) -> String {
     match entry.kind() {
-        "finding" => format!("{}:{}:{}", entry.session, entry.seq, entry.text("rule")),
+        // One line can be a rule's evidence for several subjects.
+        "finding" => {
+            let subject = blake3::hash(entry.text("subject").as_bytes()).to_hex();
+            format!("{}:{}:{}:{subject:.8}", entry.session, entry.seq, entry.text("rule"))
+        }
         _ => format!("{}:{}", entry.session, entry.seq),
     }
 }

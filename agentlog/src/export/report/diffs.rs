@@ -1,0 +1,89 @@
+//! The report's diffs: scrubbed, as a report travels further than the store, and cut to size.
+
+use anyhow::Result;
+
+use super::budget::{self, clip};
+use crate::analysis::Database;
+use crate::contents::{self, FileDiff};
+use crate::ledger::random;
+use crate::scrub::Scrubber;
+use crate::store::Verified;
+
+const MOST_FILES: usize = 300;
+const MOST_LINES: usize = 400;
+const LONGEST_LINE: usize = 400;
+
+pub struct Diffs {
+    pub files: Vec<File>,
+    pub has_more: bool,
+}
+
+pub struct File {
+    pub path: String,
+    pub change: String,
+    pub added: u64,
+    pub removed: u64,
+    /// Why there is no patch, or less than all of it.
+    pub note: Option<String>,
+    pub runs: Vec<Run>,
+}
+
+/// Lines of one kind that follow each other.
+pub struct Run {
+    pub class: &'static str,
+    pub text: String,
+}
+
+impl Diffs {
+    pub fn of(database: &Database, verified: &Verified) -> Result<Self> {
+        let scrubber = Scrubber::new(random());
+        let (mut budget, mut files) = (budget::DIFFS, Vec::new());
+        for diff in contents::diffs(database, &verified.session, &contents::Filter::default())? {
+            let file = File::of(&diff, &scrubber);
+            let texts = file.runs.iter().map(|run| &run.text).chain(&file.note);
+            if files.len() == MOST_FILES || !budget.spend_on(texts.chain([&file.path, &file.change])) {
+                return Ok(Self { files, has_more: true });
+            }
+            files.push(file);
+        }
+        Ok(Self { files, has_more: false })
+    }
+}
+
+impl File {
+    fn of(diff: &FileDiff, scrubber: &Scrubber) -> Self {
+        let text = diff.text().unwrap_or_default();
+        let text = scrubber.text(&text);
+        // The heading above the patch says what the lines before its first hunk would.
+        let mut lines = text.find("\n@@").map_or(&*text, |at| &text[at + 1..]).lines();
+        let mut runs: Vec<Run> = Vec::new();
+        for line in lines.by_ref().take(MOST_LINES) {
+            let class = match line.bytes().next() {
+                Some(b'+') => "added",
+                Some(b'-') => "removed",
+                Some(b'@') => "hunk",
+                _ => "same",
+            };
+            let text = clip(&line.replace('\t', "    "), LONGEST_LINE) + "\n";
+            match runs.last_mut() {
+                Some(run) if run.class == class => run.text += &text,
+                _ => runs.push(Run { class, text }),
+            }
+        }
+        let cut = match lines.count() {
+            0 => None,
+            more => Some(format!("{more} more lines are left out; `agentlog diff` has them all")),
+        };
+        let (added, removed) = diff.patch.as_ref().map_or((0, 0), |patch| patch.counts());
+        let missed = diff.patch.as_ref().err().map(|why| format!("No diff: {}.", why.explain()));
+        let doubt = if diff.witnessed { "" } else { ", though the session was not seen to write it" };
+        Self {
+            path: clip(&diff.path, 600),
+            change: diff.change.clone() + doubt,
+            added,
+            removed,
+            note: missed.or(cut),
+            runs,
+        }
+    }
+}

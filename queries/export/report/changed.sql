@@ -1,0 +1,15 @@
+-- What became of each file that a person would miss: outside the workspace and deletions first.
+SELECT
+    seq,
+    time,
+    if(in_workspace, NULL, 'caution') AS tone,
+    count(*) OVER () AS total,
+    path || coalesce(' → ' || moved_to, '') AS "Path",
+    outcome AS "Change",
+    if(in_workspace, 'workspace', 'outside') AS "Where",
+    coalesce(install_script, program) AS "By"
+FROM path_outcomes
+LEFT JOIN actors USING (session, process)
+WHERE matters AND NOT is_folder AND area <> 'git'
+ORDER BY in_workspace, outcome = 'deleted' DESC, seq
+LIMIT 2000;
