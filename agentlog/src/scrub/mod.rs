@@ -36,6 +36,11 @@ impl Scrubber {
         hex::encode(&blake3::keyed_hash(&self.key, bytes).as_bytes()[..8])
     }
 
+    /// What takes a secret's place.
+    pub fn marker(&self, secret: &[u8]) -> String {
+        format!("{MARKER}{}]", self.fingerprint(secret))
+    }
+
     /// Scrubs a command line, and returns whether anything was replaced.
     pub fn argv(&self, argv: &mut [String]) -> bool {
         let mut scanner = Scanner::default();
@@ -82,9 +87,7 @@ impl Scrubber {
             }
             let start = secret.start.max(copied);
             clean.push_str(&text[copied..start]);
-            clean.push_str(MARKER);
-            clean.push_str(&self.fingerprint(&text.as_bytes()[start..secret.end]));
-            clean.push(']');
+            clean.push_str(&self.marker(&text.as_bytes()[start..secret.end]));
             copied = secret.end;
         }
         clean.push_str(&text[copied..]);

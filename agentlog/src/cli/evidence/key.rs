@@ -1,13 +1,16 @@
 //! `agentlog key`
 
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::process::ExitCode;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use clap::Subcommand;
 
 use crate::cli::Global;
+use crate::scrub::Scrubber;
 use crate::store::{Keeper, Store};
+
+const MAX_SECRET: u64 = 1 << 20;
 
 #[derive(Subcommand)]
 pub enum Key {
@@ -15,6 +18,12 @@ pub enum Key {
     Export,
     /// Sign with a new key from now on; earlier sessions still verify (root only)
     Rotate,
+    /// Print the marker that stands for the secret on stdin in a session (root only)
+    Fingerprint {
+        /// An id or the start of one, a name, or `last`
+        #[arg(default_value = "last")]
+        session: String,
+    },
 }
 
 impl Key {
@@ -40,7 +49,23 @@ impl Key {
                     "agentlog: add this key to each file given to `verify --key`"
                 )?;
             }
+            Self::Fingerprint { session } => {
+                let keeper = super::existing_keeper(&store)?;
+                for session in super::filed_sessions(&store, &[session])? {
+                    let scrubber = Scrubber::new(keeper.session_key(session.id())?);
+                    writeln!(io::stdout(), "{}", scrubber.marker(read_secret()?.trim_ascii()))?;
+                }
+            }
         }
         Ok(ExitCode::SUCCESS)
     }
+}
+
+/// From stdin, since every user can see an argument.
+fn read_secret() -> Result<Vec<u8>> {
+    let mut secret = Vec::new();
+    io::stdin().take(MAX_SECRET + 1).read_to_end(&mut secret).context("cannot read stdin")?;
+    ensure!(!secret.trim_ascii().is_empty(), "stdin is empty; pipe the secret in");
+    ensure!(secret.len() as u64 <= MAX_SECRET, "stdin has over 1 MiB; give one secret alone");
+    Ok(secret)
 }

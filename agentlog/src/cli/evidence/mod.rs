@@ -22,7 +22,7 @@ pub enum Command {
     Verify(verify::Verify),
     /// Write sessions in a form for other tools, or as a bundle that verifies anywhere
     Export(export::Export),
-    /// Print or replace the host key
+    /// Print or replace the host key, or look for a leaked secret
     #[command(subcommand)]
     Key(key::Key),
     /// Remove old sessions, leaving signed tombstones (root only)
