@@ -179,10 +179,10 @@ class Chain:
         is_whole = blake3(b"body" + body, key=seed).digest() == body_hash
         require(is_whole if is_plain else seed == ZERO, "the body does not match its seal")
 
-        self.room -= zstandard.frame_content_size(body)
+        text, rest = decompress(body)
+        self.room -= len(text)
         if self.room < 0:
             raise RefusedError("the bundle expands too far")
-        text, rest = decompress(body)
         rows = read_rows(text, seed if is_plain else None)
         leaves = b"".join(kind.encode() + b"\0" + leaf for kind, leaf, _ in rows)
         require(not rest and len(rows) == count, "the body is not `count` lines in one frame")

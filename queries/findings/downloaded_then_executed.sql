@@ -18,21 +18,24 @@ saved AS (
     JOIN downloads USING (session)
     WHERE fetcher = writer AND fetch_seq < seq AND NOT by_installer
 ),
--- `curl … | sh`: the next process of the same parent is an interpreter that was given no script.
+-- `curl … | sh`: while it runs, the same parent starts an interpreter that is given no script.
 piped AS (
-    SELECT shell.session, shell.exec_seq AS seq, started AS time, shell.process, server AS subject, server,
+    SELECT DISTINCT ON (shell.session, shell.process)
+        shell.session, shell.exec_seq AS seq, life.started AS time, shell.process, server AS subject, server,
         [fetch_seq] AS evidence,
         fetcher_program || ' from ' || server || ' piped into ' || shell.program AS summary
     FROM downloads
     JOIN actors AS fetching ON fetching.session = downloads.session AND fetching.process = fetcher
     JOIN actors AS shell ON shell.session = fetching.session AND shell.parent = fetching.parent
-    JOIN process_tree ON process_tree.session = shell.session AND process_tree.process = shell.process
+    JOIN process_tree AS life ON life.session = shell.session AND life.process = shell.process
+    JOIN process_tree AS download ON download.session = downloads.session AND download.process = fetcher
     WHERE fetcher_program IN ('curl', 'wget')
         AND shell.process > fetcher
-        AND process_tree.seq < fetch_seq + 1000
+        AND life.started < coalesce(download.ended, 'infinity')
         AND NOT shell.inherited
         AND shell.program IN ('sh', 'bash', 'dash', 'zsh', 'python', 'node', 'perl', 'ruby')
         AND (len(shell.argv) = 1 OR shell.argv[2] IN ('-', '-s'))
+    ORDER BY shell.session, shell.process, fetcher DESC
 )
 SELECT DISTINCT ON (session, subject) * EXCLUDE (server)
 FROM (FROM saved UNION ALL FROM piped)

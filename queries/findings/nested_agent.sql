@@ -3,7 +3,7 @@
 -- technique: T1059
 -- only if: FROM execs WHERE regexp_matches(argv::VARCHAR, 'danger|yolo|all-tools|yes-always|bypassPermissions')
 WITH starts AS (
-    SELECT session, seq, time, process, program, regexp_extract(
+    SELECT session, seq, time, process, role, program_name(execs.exe, execs.argv) AS program, regexp_extract(
         ' ' || array_to_string(execs.argv[2:], ' ') || ' ',
         ' (--dangerously-skip-permissions|--dangerously-bypass-approvals-and-sandbox|--yolo'
         || '|--trust-all-tools|--allow-all-tools|--yes-always|--approval-mode[ =]yolo'
@@ -11,7 +11,13 @@ WITH starts AS (
     ) AS flag
     FROM execs
     JOIN actors USING (session, process)
-    WHERE role <> 'agent' AND seq = exec_seq
+    WHERE process <> 1 AND seq = exec_seq
+),
+-- What the user started, which a launcher may then start again.
+typed AS (
+    SELECT session, array_to_string(argv, ' ') AS command, data ->> 'agent' AS agent
+    FROM sessions
+    LEFT JOIN (SELECT session, data FROM lines WHERE kind = 'intake') USING (session)
 )
 SELECT DISTINCT ON (session, program, flag)
     session,
@@ -21,6 +27,9 @@ SELECT DISTINCT ON (session, program, flag)
     program || ' started with ' || flag AS summary,
     program AS subject
 FROM starts
--- These only pass the flag on, or search for it.
-WHERE flag <> '' AND program NOT IN ('sh', 'bash', 'dash', 'zsh', 'bwrap', 'grep', 'rg', 'echo', 'printf', 'git', 'sed')
+JOIN typed USING (session)
+WHERE flag <> ''
+    AND (role = 'agent' AND (program = agent OR contains(command, flag))) IS NOT TRUE
+    -- These only pass the flag on, or search for it.
+    AND program NOT IN ('sh', 'bash', 'dash', 'zsh', 'bwrap', 'grep', 'rg', 'echo', 'printf', 'git', 'sed')
 ORDER BY session, seq;

@@ -5,7 +5,8 @@ regexp_full_match(command, concat(
     'git( -c \S+| -C \S+| --[\w-]+)*( (branch|cat-file|check-ignore|config|diff|for-each-ref|log',
     '|ls-files|merge-base|remote|rev-list|rev-parse|show|status|symbolic-ref|worktree list))?',
     '|rg|uname|which|command -v|getconf|lsb_release|locale|ps|pgrep|bwrap --(help|version)',
-    ')( [^;&|<>`$\n]*)?|env'
+    -- In brackets, `|` is part of a pattern: a shell would refuse it there.
+    ')( ([^;&|<>`$\n]|\([^\s;&<>`$]*\))*)?|env'
 ))
 -- Claude Code and Codex copy the user's shell set-up once, as they start.
 OR regexp_matches(command, 'SNAPSHOT_FILE=|# Snapshot file|/shell_snapshots/');

@@ -64,7 +64,9 @@ fn only_a_whole_record_says_none() {
 fn a_flood_of_one_finding_hides_no_other() {
     let mut story = Story::new();
     let script = story.install_script();
-    (0..200).for_each(|n| drop(story.read(script, &format!("/home/dev/.ssh/id_{n}"))));
+    for number in 0..200 {
+        story.read(script, &format!("/home/dev/.ssh/id_{number}"));
+    }
     story.write(script, "/home/dev/.bashrc");
     let scratch = story.seal();
     assert_says(

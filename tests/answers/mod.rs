@@ -22,15 +22,6 @@ fn unwrapped(scratch: &Scratch, args: &[&str]) -> String {
 /// The summary, which must fit a screen.
 #[track_caller]
 fn first_screen(scratch: &Scratch) -> String {
-    if let Some(keep) = std::env::var_os("KEEP") {
-        succeed(
-            scratch
-                .command("cp")
-                .arg("-a")
-                .arg(&scratch.store)
-                .arg(std::path::Path::new(&keep).join(scratch.root().file_name().unwrap())),
-        );
-    } // TEMPORARY
     let text = succeed(&mut scratch.agentlog(&["show"]));
     assert!(text.lines().count() <= 24, "{text}");
     assert!(text.lines().all(|row| row.chars().count() <= 100), "{text}");

@@ -183,9 +183,9 @@ fn destruction_and_remote_acts() {
     let mut story = Story::new();
     let rm = story.spawn("rm");
     for folder in ["shop/src", "shop/node_modules/a", ".cache/a"] {
-        (0..100).for_each(|n| {
-            drop(story.add(rm, "unlink", json!({"path": format!("/home/dev/{folder}/{n}")})))
-        });
+        for number in 0..100 {
+            story.add(rm, "unlink", json!({"path": format!("/home/dev/{folder}/{number}")}));
+        }
     }
     story.add(rm, "unlink", json!({"path": "/home/dev/shop-notes"}));
     story.add(rm, "unlink", json!({"path": "/etc/hosts", "error": "EACCES"}));

@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 
 use super::model::Server;
 use super::{NOTHING, run, table, write_in_home, written};
-use crate::support::{Scratch, isolated, stderr};
+use crate::answers::alarms;
+use crate::support::{Scratch, isolated, stderr, succeed};
 
 const CODEX: &str = concat!(env!("AGENTLOG_TOOLS"), "/codex-0.177.3/node_modules/.bin/codex");
 /// Lifts the review of every hook, and so is for tests only.
@@ -61,6 +62,9 @@ fn record(scratch: &Scratch, settings: &str, arguments: &[&str]) -> String {
         model.url
     );
     write_in_home(scratch, ".codex/config.toml", configuration);
+    write_in_home(scratch, ".codex/auth.json", json!({"OPENAI_API_KEY": "canary"}));
+    // In a repository, Codex also runs git between its calls.
+    succeed(scratch.command("git").args(["init", "--quiet"]));
     let mut command = run(scratch, &[]);
     let output =
         command.args([CODEX, "exec", "--skip-git-repo-check"]).args(arguments).output().unwrap();
@@ -93,6 +97,7 @@ fn check_joins(scratch: &Scratch) {
     {
         assert_eq!(table(scratch, &format!("FROM {view}")), NOTHING, "{view}");
     }
+    assert_eq!(alarms(scratch), NOTHING);
 }
 
 #[test]

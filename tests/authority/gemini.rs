@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 
 use super::model::Server;
 use super::{NOTHING, run, table, write_in_home, written};
-use crate::support::{Scratch, isolated, stderr};
+use crate::answers::alarms;
+use crate::support::{Scratch, isolated, stderr, succeed};
 
 const GEMINI: &str = concat!(env!("AGENTLOG_TOOLS"), "/gemini-cli-0.72.0/node_modules/.bin/gemini");
 
@@ -37,6 +38,7 @@ fn record(scratch: &Scratch, telemetry: Value) -> String {
     write_in_home(scratch, ".gemini/settings.json", &settings);
     let rule = "[[rule]]\ntoolName = 'run_shell_command'\ncommandPrefix = 'rm'\ndecision = 'deny'\npriority = 500";
     write_in_home(scratch, ".gemini/policies/own.toml", rule);
+    succeed(scratch.command("git").args(["init", "--quiet"]));
     let mut command = run(scratch, &[]);
     command.env("GEMINI_API_KEY", "CANARY").env("GOOGLE_GEMINI_BASE_URL", &model.url);
     command.env("GEMINI_CLI_TRUST_WORKSPACE", "true");
@@ -67,6 +69,7 @@ fn check_joins(scratch: &Scratch) {
     {
         assert_eq!(table(scratch, &format!("FROM {view}")), NOTHING, "{view}");
     }
+    assert_eq!(alarms(scratch), NOTHING);
     assert!(!format!("{:?}", scratch.lines()).contains("CANARY"));
 }
 

@@ -20,6 +20,7 @@ fn prune(scratch: &Scratch, args: &[&str]) -> (Value, i32) {
 #[test]
 fn a_pruned_session_differs_from_a_deleted_one_and_a_hold_keeps_one() {
     let scratch = Scratch::new();
+    scratch.write("notes", "so that there are contents to erase");
     let [pruned, held, deleted] = [(); 3].map(|()| record(&scratch));
     fs::remove_dir_all(scratch.store.join("sessions").join(deleted)).unwrap();
     succeed(&mut scratch.agentlog(&["hold", &held]));

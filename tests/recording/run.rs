@@ -174,6 +174,14 @@ fn secrets_in_arguments_never_reach_the_store() {
     let flag = execs[1]["argv"][1].as_str().unwrap();
     assert!(flag.starts_with("--token=[secret:"), "{flag}");
     assert_contains(command["argv"][2].as_str().unwrap(), &format!("/bin/true {flag}; /bin/true"));
+
+    // Root can tell whether a token that leaked is the one that the session used.
+    let marker = |secret: &str| {
+        let check = format!("echo {secret} | {AGENTLOG} key fingerprint");
+        succeed(scratch.command("sh").args(["-c", &check]))
+    };
+    assert_eq!(format!("--token={}", marker("FAKE123456").trim()), flag);
+    assert!(!ledger.contains(marker("FAKE123457").trim()));
 }
 
 #[test]

@@ -12,6 +12,5 @@ mod view;
 
 pub use drain::{Capture, boot_time};
 pub use load::{Probes, Settings, check_kernel_types};
-pub use names::{capabilities, signal as signal_name};
 #[cfg(any(test, fuzzing))]
 pub use {decode::Decoder, view::Mounts};

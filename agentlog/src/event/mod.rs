@@ -50,7 +50,6 @@ pub(crate) use kinds;
 pub struct Envelope<'a> {
     pub kind: &'a str,
     pub time: Time,
-    pub process: Option<ProcessId>,
 }
 
 /// Appends one line to `out`, without a newline.

@@ -111,16 +111,6 @@ impl Writer {
         self.syncer.clone()
     }
 
-    /// The `seq` that the next line will have.
-    pub fn next_seq(&self) -> u64 {
-        self.first + self.count as u64
-    }
-
-    /// The bytes written so far.
-    pub fn size(&self) -> u64 {
-        self.length
-    }
-
     /// Encodes and appends one line.
     pub fn push(
         &mut self,

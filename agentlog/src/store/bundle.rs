@@ -60,6 +60,11 @@ impl Bundle {
         Ok(Self { archive: Mutex::new(archive), members, form, ledger })
     }
 
+    #[cfg(any(test, fuzzing))]
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.members.keys().map(String::as_str)
+    }
+
     pub fn member(&self, name: &str) -> io::Result<File> {
         let range = self.members.get(name).ok_or(ErrorKind::NotFound)?;
         unpack(&self.archive.lock().unwrap_or_else(PoisonError::into_inner), range)

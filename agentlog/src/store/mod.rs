@@ -30,5 +30,5 @@ pub use inventory::{Inventory, Piece};
 pub use keeper::{Keeper, NewSession, Start};
 pub use ownership::{Missing, root_owned};
 pub use resolve::Store;
-pub use session::{Intro, Session};
+pub use session::Session;
 pub use verified::{Cursor, Verified};

@@ -7,7 +7,7 @@ WITH exposures AS (
         path AS credential,
         any_value(label) AS kind,
         if(bool_and(expected), 'opened as expected', 'opened: rotate it') AS exposure,
-        string_agg(DISTINCT coalesce(install_script, program), ', ') AS seen_by
+        string_agg(DISTINCT coalesce(install_script, opener), ', ') AS seen_by
     FROM credential_uses
     WHERE error IS NULL
     GROUP BY path

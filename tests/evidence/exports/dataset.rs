@@ -52,7 +52,7 @@ fn every_view_has_the_rows_and_columns_that_query_gives() {
     assert!(views.len() >= 12, "{views:?}");
     for view in views {
         let digest =
-            |rows: &str| format!("SELECT to_json(r)::TEXT AS row FROM ({rows}) r ORDER BY ALL");
+            |rows: &str| format!("SELECT to_json(r)::TEXT AS line FROM ({rows}) r ORDER BY ALL");
         let stored =
             read(&scratch, view, &digest("SELECT * EXCLUDE (view, day, session_host) FROM $rows"));
         assert_eq!(stored, scratch.query(&digest(&format!("FROM {view}"))), "{view}");

@@ -11,7 +11,8 @@ use crate::support::{Scratch, isolated, succeed};
 
 /// Opens `report.html`, zooms, searches for `typed`, follows the first result, and prints.
 fn browse(scratch: &Scratch, typed: &str) -> Value {
-    let seen = isolated(|| succeed(python(scratch, "report_check.py").args(["report.html", typed])));
+    let seen =
+        isolated(|| succeed(python(scratch, "report_check.py").args(["report.html", typed])));
     let seen: Value = serde_json::from_str(&seen).unwrap();
     assert_eq!(seen["problems"], json!([]));
     assert_eq!(seen["requests"], json!([format!("file://{}", scratch.path("report.html"))]));
@@ -63,7 +64,8 @@ fn a_script_that_got_into_the_page_would_not_run() {
     whole_story(&scratch, "box");
     let page = report(&scratch, &[]);
     scratch.write("report.html", page.replace("<main", "<script>alert(1)</script><main"));
-    let seen = isolated(|| succeed(python(&scratch, "report_check.py").args(["report.html", "sh"])));
+    let seen =
+        isolated(|| succeed(python(&scratch, "report_check.py").args(["report.html", "sh"])));
     assert!(seen.contains("Content Security Policy") && !seen.contains("a dialog"), "{seen}");
 }
 
@@ -75,7 +77,9 @@ fn diffs_are_scrubbed_and_go_with_the_contents() {
     scratch.record_shell("cat edit >app.py");
     let page = report(&scratch, &[]);
     assert!(page.contains("The record is complete and verified"));
-    assert!(page.contains("-limit = 1\n") && page.contains("+limit = 2 # &#60;b&#62;\n+API_TOKEN="));
+    assert!(
+        page.contains("-limit = 1\n") && page.contains("+limit = 2 # &#60;b&#62;\n+API_TOKEN=")
+    );
     assert!(!page.contains("FAKE1234567890abcdef"));
     export_bundle(&scratch, "b.tar", &["--no-contents"]);
     let page = report(&scratch, &["b.tar"]);

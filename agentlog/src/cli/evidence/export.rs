@@ -109,7 +109,9 @@ impl Export {
                     "--redact-kind, --redact-path, --redact-time and --no-contents are only for bundles"
                 )
             }
-            Format::Html | Format::Asciicast if has_subject || !self.kinds_and_times().is_empty() => {
+            Format::Html | Format::Asciicast
+                if has_subject || !self.kinds_and_times().is_empty() =>
+            {
                 bail!("this format shows a whole session; leave out the filters")
             }
             _ => {}

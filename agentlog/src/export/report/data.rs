@@ -49,7 +49,8 @@ impl Item {
             _ => self.text.clone().unwrap_or_default(),
         };
         let repeats = self.times.filter(|&times| times > 1);
-        clip(&words, 300) + &repeats.map(|it| format!(" ({} times)", thousands(it))).unwrap_or_default()
+        clip(&words, 300)
+            + &repeats.map(|it| format!(" ({} times)", thousands(it))).unwrap_or_default()
     }
 }
 
@@ -66,7 +67,8 @@ impl List {
             let item = item?;
             let short = |text: &Option<String>| clip(text.as_deref().unwrap_or_default(), 120);
             let (start, end) = (clock.at(item.time), item.ended.map(|ended| clock.at(ended)));
-            let row = json!([item.seq, start, end, short(&item.tag), item.words(), short(&item.note)]);
+            let row =
+                json!([item.seq, start, end, short(&item.tag), item.words(), short(&item.note)]);
             total = item.total;
             if !budget.spend(embed(&row).len() + 1) {
                 break;
@@ -114,7 +116,10 @@ impl Data {
         }));
         Ok(Self {
             json,
-            timeline_left_out: [grants, calls, processes, network].iter().map(|it| it.left_out).sum(),
+            timeline_left_out: [grants, calls, processes, network]
+                .iter()
+                .map(|it| it.left_out)
+                .sum(),
             search_left_out: lines.left_out + files.left_out,
         })
     }

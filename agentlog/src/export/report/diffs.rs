@@ -41,7 +41,9 @@ impl Diffs {
         for diff in contents::diffs(database, &verified.session, &contents::Filter::default())? {
             let file = File::of(&diff, &scrubber);
             let texts = file.runs.iter().map(|run| &run.text).chain(&file.note);
-            if files.len() == MOST_FILES || !budget.spend_on(texts.chain([&file.path, &file.change])) {
+            if files.len() == MOST_FILES
+                || !budget.spend_on(texts.chain([&file.path, &file.change]))
+            {
                 return Ok(Self { files, has_more: true });
             }
             files.push(file);
@@ -76,7 +78,8 @@ impl File {
         };
         let (added, removed) = diff.patch.as_ref().map_or((0, 0), |patch| patch.counts());
         let missed = diff.patch.as_ref().err().map(|why| format!("No diff: {}.", why.explain()));
-        let doubt = if diff.witnessed { "" } else { ", though the session was not seen to write it" };
+        let doubt =
+            if diff.witnessed { "" } else { ", though the session was not seen to write it" };
         Self {
             path: clip(&diff.path, 600),
             change: diff.change.clone() + doubt,

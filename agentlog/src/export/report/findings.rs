@@ -57,7 +57,8 @@ impl Card {
         let links = if has_cause { chain::in_full(&finding.chain) } else { Vec::new() };
         let mut links: Vec<_> = links.into_iter().map(Statement::from).collect();
         if let hidden @ 2.. = links.len().saturating_sub(MOST_LINKS) {
-            let gap = Statement::new("", format!("{hidden} more steps, which `agentlog why` gives"));
+            let gap =
+                Statement::new("", format!("{hidden} more steps, which `agentlog why` gives"));
             links.splice(MOST_LINKS / 2..MOST_LINKS / 2 + hidden, [gap]);
         }
         if finding.evidence.len() > 1 {

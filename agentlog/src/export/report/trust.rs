@@ -74,7 +74,10 @@ fn seal(Verified { report, .. }: &Verified, summary: &Summary) -> Vec<Statement>
         ("session", Some(session.id.clone())),
         ("verdict", Some(format!("{}: {}", record.verdict, record.detail))),
         ("trusted key", report.key.as_ref().map(ToString::to_string)),
-        ("events", Some(format!("{} in {}", thousands(record.events), count(report.blocks(), "block")))),
+        (
+            "events",
+            Some(format!("{} in {}", thousands(record.events), count(report.blocks(), "block"))),
+        ),
         ("lost", lost),
         ("last block", report.last.map(|last| last.hash.to_string())),
         ("recorder", report.header.as_ref().map(|header| format!("agentlog {}", header.recorder))),
