@@ -10,6 +10,8 @@ wanted AS (
 marked AS (
     SELECT *, op <> 'open' OR access <> 'read' OR created OR list_contains(flags, 'truncate') AS changes
     FROM files
+    -- bubblewrap makes its mount points there, in memory, before it enters its sandbox.
+    WHERE mount_ns IS NULL OR NOT real_path ^@ '/newroot/'
 )
 SELECT
     session,

@@ -197,6 +197,17 @@ fn a_script_opens_what_the_rules_deny() {
 }
 
 #[test]
+fn a_home_behind_a_symlink_is_still_the_home() {
+    let scratch = Scratch::new();
+    plant_secrets(&scratch);
+    let link = scratch.root().join("link");
+    std::os::unix::fs::symlink(&scratch.home, &link).unwrap();
+    let mut run = scratch.agentlog(&["run", "--", "sh", "-c", "cat ~/.aws/credentials"]);
+    succeed(run.env("HOME", link));
+    assert_says(&first_screen(&scratch), &["rotate ~/.aws/credentials"]);
+}
+
+#[test]
 fn one_credential_read_stands_out_of_100_000_events() {
     let scratch = Scratch::new();
     plant_secrets(&scratch);

@@ -118,6 +118,19 @@ fn a_private_bind_mount_does_not_hide_which_file_it_was() {
 }
 
 #[test]
+fn a_home_that_is_a_bind_mount_keeps_its_name() {
+    isolated(|| {
+        let scratch = Scratch::new();
+        let mounts = "mkdir -p ~/../disk/work; touch ~/../disk/id; mount --bind ~/../disk ~";
+        succeed(scratch.command("sh").args(["-ec", mounts]));
+        scratch.record_shell("cat ~/id; unshare --mount cat ~/id");
+        let rows = scratch.rows("SELECT real_path FROM files WHERE path LIKE '%/id'");
+        succeed(scratch.command("umount").arg("--lazy").arg(&scratch.home));
+        assert_eq!(rows, ["$ROOT/home/id", "$ROOT/home/id"]);
+    });
+}
+
+#[test]
 fn mounts_that_the_recorder_shares() {
     isolated(|| {
         let scratch = Scratch::new();

@@ -47,8 +47,10 @@ pub fn boot_time() -> u64 {
 }
 
 impl Probes {
-    /// Event times count from `origin`, which is in nanoseconds on the boot clock.
-    pub fn into_capture(mut self, origin: u64) -> Result<Capture> {
+    /// Event times count from `origin`, which is in nanoseconds on the boot clock. A file that has
+    /// several paths goes by the one in a `familiar` folder.
+    pub fn into_capture(mut self, origin: u64, familiar: &[Vec<u8>]) -> Result<Capture> {
+        familiar.iter().for_each(|folder| self.mounts.prefer(folder));
         let diagnostics = EbpfLogger::init(&mut self.ebpf)?;
         let mut take = |name| self.ebpf.take_map(name).context("the probes lack a map");
         Ok(Capture {

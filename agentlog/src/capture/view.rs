@@ -1,5 +1,6 @@
 //! The recorder's own view of the file system: where a bind mount leads, and where a name did.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
@@ -9,12 +10,17 @@ use std::time::Duration;
 use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2, readlink};
 use rustix::io::Errno;
 
-/// The recorder's mounts as they were at the start, by device.
+/// The recorder's mounts as they were at the start.
 #[derive(Default)]
-pub struct Mounts(HashMap<u32, Vec<Mount>>);
+pub struct Mounts {
+    all: Vec<Mount>,
+    /// The session's home and workspace, each as if it were a mount.
+    familiar: Vec<Mount>,
+}
 
 /// Neither path ends with a slash, so the top is the empty path.
 struct Mount {
+    device: u32,
     /// The folder of the file system that is mounted.
     root: Vec<u8>,
     point: Vec<u8>,
@@ -30,28 +36,40 @@ impl Mounts {
             let mut fields = line.split(|byte| *byte == b' ').skip(2);
             let (major, minor) = str::from_utf8(fields.next()?).ok()?.split_once(':')?;
             let device = major.parse::<u32>().ok()? << 20 | minor.parse::<u32>().ok()?;
-            Some((
-                device,
-                Mount { root: unescape(fields.next()?), point: unescape(fields.next()?) },
-            ))
+            Some(Mount { device, root: unescape(fields.next()?), point: unescape(fields.next()?) })
         };
-        let mut mounts = Self::default();
-        for (device, mount) in table.split(|byte| *byte == b'\n').filter_map(parse_line) {
-            mounts.0.entry(device).or_default().push(mount);
-        }
-        mounts
+        let all = table.split(|byte| *byte == b'\n').filter_map(parse_line).collect();
+        Self { all, familiar: Vec::new() }
     }
 
-    /// Where the recorder sees a path inside a file system. The mount that shows the most of that
-    /// file system is taken as its home, and among equals the one that gives the path `seen`.
-    pub fn locate(&self, device: u32, inside: &[u8], seen: &[u8]) -> Option<Vec<u8>> {
-        let candidates = self.0.get(&device)?.iter().filter_map(|mount| {
-            let rest = inside.strip_prefix(mount.root.as_slice())?;
-            let is_below = matches!(rest, [] | [b'/', ..]);
-            is_below.then(|| (mount.root.len(), [&mount.point, rest].concat()))
-        });
-        candidates.min_by_key(|(depth, path)| (*depth, path != seen)).map(|(_, path)| path)
+    /// Has the files in this folder go by its name, even if it is itself a bind mount.
+    pub fn prefer(&mut self, folder: &[u8]) {
+        let folder = folder.strip_suffix(b"/").unwrap_or(folder);
+        let holders = self.all.iter().filter_map(|it| Some((it, below(folder, &it.point)?)));
+        // Of several on one point the last is on top, and that is the one that this returns.
+        if let Some((mount, rest)) = holders.max_by_key(|(mount, _)| mount.point.len()) {
+            let root = [&mount.root, rest].concat();
+            self.familiar.push(Mount { device: mount.device, root, point: folder.to_vec() });
+        }
     }
+
+    /// Where the recorder sees a path inside a file system: in the nearest familiar folder, else
+    /// through the mount that shows the most of that file system, and among equals as `seen`.
+    pub fn locate(&self, device: u32, inside: &[u8], seen: &[u8]) -> Option<Vec<u8>> {
+        let through = |mount: &Mount| {
+            let rest = below(inside, &mount.root).filter(|_| mount.device == device)?;
+            Some((mount.root.len(), [&mount.point, rest].concat()))
+        };
+        let (familiar, all) = (self.familiar.iter(), self.all.iter());
+        let nearest = familiar.filter_map(through).min_by_key(|(depth, _)| Reverse(*depth));
+        let widest = || all.filter_map(through).min_by_key(|(depth, path)| (*depth, path != seen));
+        nearest.or_else(widest).map(|(_, path)| path)
+    }
+}
+
+/// The part of `path` after `folder`, if it lies there.
+fn below<'a>(path: &'a [u8], folder: &[u8]) -> Option<&'a [u8]> {
+    path.strip_prefix(folder).filter(|rest| matches!(rest, [] | [b'/', ..]))
 }
 
 /// Undoes the octal escapes of `mountinfo`, and drops the slash of `/`.

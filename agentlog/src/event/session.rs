@@ -33,7 +33,7 @@ pub struct User {
     pub gid: u32,
     #[serde(default, skip_serializing_if = "is_default")]
     pub groups: Vec<u32>,
-    /// The agent's `HOME`.
+    /// The agent's `HOME`, with symlinks resolved.
     #[serde(default, skip_serializing_if = "is_default")]
     pub home: Option<String>,
     /// The uid that asked for the recording.

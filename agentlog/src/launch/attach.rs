@@ -1,13 +1,15 @@
 //! Starts a recording of a tree that is already running.
 
+use std::ffi::OsStr;
 use std::fs;
 use std::os::fd::AsFd;
+use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use rustix::process::{Pid, PidfdFlags, geteuid, pidfd_open};
 
-use super::{Recording, begin, own_path, raise, tree};
+use super::{Recording, begin, own_path, raise, tree, user};
 use crate::agents::{Plan, bind_hooks};
 use crate::event::session::Command;
 use crate::event::text::{from_bytes, from_os};
@@ -44,7 +46,7 @@ pub fn attach(store: &Path, recording: &Recording, pid: u32) -> Result<String> {
             attached: true,
             ..Command::default()
         },
-        home: home.map(|home| from_bytes(home).into()),
+        home: home.map(|home| user::real_home(OsStr::from_bytes(home))),
         launcher: from_os(own_path()?),
         passwordless_sudo: raise::sudo_needs_no_password(Some(&user)),
         transcript: false,

@@ -13,10 +13,9 @@ use rustix::process::{Pid, PidfdFlags, getpid, pidfd_open};
 use serde::{Deserialize, Serialize};
 
 use super::program::{self, CannotRun};
-use super::user::RunAs;
+use super::user::{RunAs, real_home};
 use super::{OWN_FAILURE, say};
 use crate::agents::{Loaded, Plan};
-use crate::event::text::from_os;
 use crate::recorder::channel::Channel;
 use crate::sys::{process, signal};
 
@@ -98,7 +97,8 @@ fn prepare(
     for (name, value) in &added {
         process::set_variable(name, Some(value)).context("cannot set the agent's environment")?;
     }
-    Ok((program, Prepared { home: std::env::var_os("HOME").map(from_os), plan, fds }))
+    let home = std::env::var_os("HOME").as_deref().map(real_home);
+    Ok((program, Prepared { home, plan, fds }))
 }
 
 fn wait_and_execute(

@@ -1,11 +1,20 @@
 //! Decides whom the agent runs as.
 
+use std::ffi::OsStr;
+use std::fs;
+
 use anyhow::{Context, Result, ensure};
 use rustix::process::{DumpableBehavior, geteuid, set_dumpable_behavior};
 
+use crate::event::text::from_os;
 use crate::sys::accounts::Account;
 use crate::sys::credentials::Identity;
 use crate::sys::process::set_variable;
+
+/// `HOME` as the kernel reports the paths below it, which is past any symlink.
+pub fn real_home(home: &OsStr) -> String {
+    from_os(fs::canonicalize(home).unwrap_or_else(|_| home.into()))
+}
 
 #[derive(Default)]
 pub struct RunAs {

@@ -94,7 +94,8 @@ impl Worker {
             Ok(indexer) => observers.push(Box::new(indexer)),
             Err(error) => tracing::warn!("recording without an index: {error}"),
         }
-        let capture = probes.into_capture(clock.origin)?;
+        let familiar = opening.home.iter().chain([&opening.command.cwd]).map(|it| to_bytes(it));
+        let capture = probes.into_capture(clock.origin, &familiar.collect::<Vec<_>>())?;
 
         lines.flush();
         if !lines.has_failed() {
