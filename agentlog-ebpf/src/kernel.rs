@@ -87,6 +87,16 @@ impl Address {
         self.at(field).read()
     }
 
+    /// Two fields, with one helper call where the second directly follows the first.
+    #[inline(always)]
+    pub fn follow_and_get(self, first: Field, second: Field) -> (Self, [u64; 2]) {
+        if offset(first) + 8 != offset(second) {
+            return (self.follow(first), self.get(second));
+        }
+        let [pointer, low, high] = self.get(first);
+        (Self(pointer), [low, high])
+    }
+
     #[inline(always)]
     pub fn follow(self, field: Field) -> Self {
         Self(self.get(field))
@@ -118,7 +128,7 @@ impl Typed {
     }
 
     #[inline(always)]
-    fn follow(self, field: Field) -> Option<Self> {
+    pub fn follow(self, field: Field) -> Option<Self> {
         let pointer: *const u8 = self.read(offset(field));
         (!pointer.is_null()).then_some(Self(pointer))
     }

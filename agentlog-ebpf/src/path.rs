@@ -3,7 +3,7 @@
 use agentlog_common::field::Field;
 use agentlog_common::record::{PIECE, Path, Tag};
 
-use crate::kernel::{Address, CONTINUE, STOP, current_task, repeat};
+use crate::kernel::{Address, CONTINUE, STOP, Typed, current_task, offset, repeat};
 use crate::maps;
 use crate::record::Record;
 
@@ -41,7 +41,7 @@ pub fn add(record: &mut Record, tag: Tag, slot: u16, path: Address) {
     // Only a bind mount or another namespace can give a file a second path.
     let aliased = foreign || mount_root.follow(Field::DentryParent) != mount_root;
 
-    walk(record, tag, slot, dentry, mount);
+    walk(record, tag, slot, dentry, [mount, mount_root]);
     let in_mount = record.walk.in_mount;
     if let Some(head) = record.part_start::<Path>() {
         head.in_mount = in_mount;
@@ -59,7 +59,7 @@ pub fn add(record: &mut Record, tag: Tag, slot: u16, path: Address) {
     }
     record.close();
     if aliased && tag != Tag::Root {
-        walk(record, Tag::Source, slot, mount_root, Address(0));
+        walk(record, Tag::Source, slot, mount_root, [Address(0); 2]);
         record.close();
     }
 }
@@ -84,20 +84,21 @@ pub fn root() -> Address {
 /// Adds the process's root, unless it is the recorder's.
 #[inline(never)]
 pub fn add_root(record: &mut Record) {
-    let root = root();
-    let [mount, dentry]: KernelPath = root.read();
+    // This runs for every call, so it reads without helpers.
+    let Some(fs) = Typed::current_task().follow(Field::TaskFs) else { return };
+    let [mount, dentry]: KernelPath = [0, 8].map(|at| fs.read(offset(Field::FsRoot) + at));
     if maps::session().is_some_and(|session| session.root[0] != mount || session.root[1] != dentry)
     {
-        add(record, Tag::Root, 0, root);
+        add(record, Tag::Root, 0, root());
     }
 }
 
-/// Opens a part and fills it, leaving it open.
+/// Opens a part and fills it, leaving it open. `start` is a mount and its root.
 #[inline(always)]
-fn walk(record: &mut Record, tag: Tag, slot: u16, dentry: Address, mount: Address) {
+fn walk(record: &mut Record, tag: Tag, slot: u16, dentry: Address, start: [Address; 2]) {
     record.open(tag, slot);
     record.push(Path::default());
-    let mount_root = root_of(mount);
+    let [mount, mount_root] = start;
     record.walk = Walk { dentry, mount, mount_root, length: 0, in_mount: u32::MAX, finished: 0 };
     repeat(MAX_STEPS, step, record);
     let (length, finished) = (record.walk.length, record.walk.finished);
@@ -125,12 +126,12 @@ extern "C" fn step(_: u64, record: &mut &mut Record) -> u64 {
         walk.mount_root = root_of(walk.mount);
         return CONTINUE;
     }
-    let parent = dentry.follow(Field::DentryParent);
+    // A `struct qstr` is a hash and a length, then the bytes.
+    let (parent, [hash_and_length, name]) =
+        dentry.follow_and_get(Field::DentryParent, Field::DentryName);
     let is_top = parent == dentry;
     // A top that is not a mount's root still has a name worth keeping, such as a memfd's.
     if !is_top || !mount.is_null() {
-        // A `struct qstr`: a hash and a length, then the bytes.
-        let [hash_and_length, name]: [u64; 2] = dentry.get(Field::DentryName);
         let length = hash_and_length >> 32;
         record.walk.length += length as u32 + 1;
         if record.walk.length as usize <= PIECE && record.push_kernel(Address(name), length) {

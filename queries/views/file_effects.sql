@@ -2,32 +2,47 @@
 -- credential or in agentlog's store. Repeats by one process are one row.
 CREATE TABLE file_effects AS
 WITH
-wanted AS (
+wanted_paths AS (
     SELECT path
     FROM file_paths
     WHERE may_be_credential(path) OR contains(path, '/sessions/') OR ends_with(path, '/host.key')
 ),
 marked AS (
-    SELECT *, op <> 'open' OR access <> 'read' OR created OR list_contains(flags, 'truncate') AS changes
-    FROM files
-    -- bubblewrap makes its mount points there, in memory, before it enters its sandbox.
-    WHERE mount_ns IS NULL OR NOT real_path ^@ '/newroot/'
+    SELECT *, kind <> 'open' OR access <> 'read' OR created OR list_contains(flags, 'truncate') AS changes
+    FROM file_shapes
+),
+wanted AS MATERIALIZED (
+    SELECT shape, path
+    FROM file_groups
+    JOIN marked USING (shape)
+    WHERE (changes OR coalesce(other_path, path) IN (FROM wanted_paths) OR may_be_credential(name))
+        -- bubblewrap makes its mount points there, in memory, before it enters its sandbox.
+        AND (mount_ns IS NULL OR NOT coalesce(other_path, path) ^@ '/newroot/')
+),
+repeats AS (
+    SELECT shape, path, process, min(seq) AS seq, max(seq) AS last_seq, min(time) AS time
+    -- Most rows are turned down by their shape, which is far cheaper to compare than a path.
+    FROM (FROM file_rows WHERE shape IN (SELECT shape FROM wanted))
+    SEMI JOIN wanted USING (shape, path)
+    GROUP BY ALL
+),
+described AS (
+    SELECT *, coalesce(other_path, path) AS real_path FROM repeats JOIN marked USING (shape)
 )
 SELECT
     session,
     min(seq) AS seq,
-    max(seq) AS last_seq,
-    min(time) AS time,
+    max(last_seq) AS last_seq,
+    min(wall_time(started_ns, time)) AS time,
     process,
-    op,
+    kind AS op,
     real_path AS path,
     real_target AS target,
     -- The other name by which it was reached: a symlink, or a path through one or a bind mount.
-    coalesce(name, nullif(marked.path, real_path)) AS alias,
+    coalesce(name, nullif(described.path, real_path)) AS alias,
     changes,
-    op = 'open' AND access <> 'write' AND NOT list_has_any(flags, ['path', 'directory']) AS reads,
+    kind = 'open' AND access <> 'write' AND NOT list_has_any(flags, ['path', 'directory']) AS reads,
     created,
     error
-FROM marked
-WHERE changes OR real_path IN (FROM wanted) OR may_be_credential(name)
-GROUP BY session, process, op, real_path, real_target, alias, changes, reads, created, error;
+FROM described
+GROUP BY session, process, kind, real_path, real_target, alias, changes, reads, created, error;

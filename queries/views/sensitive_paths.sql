@@ -80,17 +80,18 @@ FROM (VALUES
 CREATE MACRO tails_of(patterns, star) AS
 '(' || replace(replace(replace(array_to_string(patterns, '|'), '.', '\.'), '?', '.'), '*', star) || ')$';
 
-SET VARIABLE credential_tails = (
-    SELECT tails_of(list(ltrim(pattern, '~*/')), '[^/]*') FROM sensitive_paths WHERE kind = 'credential'
-);
-SET VARIABLE watched_tails = (
-    SELECT tails_of(list(regexp_replace(ltrim(pattern, '~*/'), '/\*$', '(/*|)')), '.*')
-    FROM sensitive_paths
-    WHERE kind <> 'credential'
-);
+CREATE TABLE path_tails AS
+SELECT {
+    'credential': tails_of(list(tail) FILTER (kind = 'credential'), '[^/]*'),
+    'watched': tails_of(list(regexp_replace(tail, '/\*$', '(/*|)')) FILTER (kind <> 'credential'), '.*')
+}
+FROM (SELECT kind, ltrim(pattern, '~*/') AS tail FROM sensitive_paths);
 
-CREATE MACRO may_be_credential(path) AS regexp_matches(path, getvariable('credential_tails'));
-CREATE MACRO may_be_watched(path) AS regexp_matches(path, getvariable('watched_tails'));
+-- A variable is a constant, so the expression is compiled once.
+SET VARIABLE path_tails = (FROM path_tails);
+
+CREATE MACRO may_be_credential(path) AS regexp_matches(path, getvariable('path_tails')['credential']);
+CREATE MACRO may_be_watched(path) AS regexp_matches(path, getvariable('path_tails')['watched']);
 
 -- A path as the patterns write it. A relative one is the name of a symlink that was followed, whose
 -- folder is not known, so it is taken to be a home.

@@ -1,8 +1,9 @@
-//! A locked-down DuckDB that defines each view when a query first needs it.
+//! A connection to a locked-down DuckDB.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
 use duckdb::types::Value as SqlValue;
@@ -11,18 +12,19 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::catalog::{self, DEFINITIONS};
+use super::definitions::Definitions;
 use super::load::Stretch;
-use super::named::View;
 use super::rows::Rows;
 use crate::store::Verified;
 
 pub struct Database {
     pub(super) connection: Connection,
-    pub(super) sessions: Vec<Verified>,
-    pub(super) stretches: Vec<Stretch>,
-    /// The files of `queries/views/` that have run, or are on their way.
-    defined: RefCell<HashSet<String>>,
+    pub(super) sessions: Arc<[Verified]>,
+    pub(super) stretches: Arc<[Stretch]>,
+    pub(super) definitions: Arc<Definitions>,
+    /// The files of `queries/views/` that this connection knows to have run, or is working towards.
+    pub(super) visited: RefCell<HashSet<&'static str>>,
+    pub(super) variables_set: Cell<usize>,
 }
 
 impl Database {
@@ -39,9 +41,23 @@ impl Database {
         connection.execute_batch(sql!("load/tables"))?;
         Ok(Self {
             connection,
-            sessions: Vec::new(),
-            stretches: Vec::new(),
-            defined: RefCell::default(),
+            sessions: Arc::default(),
+            stretches: Arc::default(),
+            definitions: Arc::default(),
+            visited: RefCell::default(),
+            variables_set: Cell::default(),
+        })
+    }
+
+    /// A second connection, for another thread.
+    pub(super) fn another(&self) -> Result<Self> {
+        Ok(Self {
+            connection: self.connection.try_clone()?,
+            sessions: self.sessions.clone(),
+            stretches: self.stretches.clone(),
+            definitions: self.definitions.clone(),
+            visited: self.visited.clone(),
+            variables_set: Cell::default(),
         })
     }
 
@@ -56,12 +72,6 @@ impl Database {
     /// `parameters` is `()`, or a struct or JSON object whose fields fill the `$name`s. One that is
     /// left out is NULL. A list arrives as JSON text, so write `$name::JSON::VARCHAR[]`.
     pub fn rows(&self, sql: &str, parameters: impl Serialize) -> Result<Rows<'_>> {
-        self.define_needed(sql)?;
-        let _t = T::new(&format!(
-            "{} {}",
-            &sql[..40.min(sql.len())].replace('\n', " "),
-            serde_json::to_value(&parameters)?["rule"]
-        ));
         let (mut statement, values) = self.prepare(sql, parameters)?;
         statement.stream_arrow(params_from_iter(values)).map(drop).map_err(explain)?;
         Ok(Rows::new(statement))
@@ -87,42 +97,8 @@ impl Database {
 
     /// Runs SQL for its effect. Only its last statement can have parameters.
     pub fn execute(&self, sql: &str, parameters: impl Serialize) -> Result<()> {
-        self.define_needed(sql)?;
-        let _t = T::new(&format!(
-            "{} {}",
-            &sql[..40.min(sql.len())].replace('\n', " "),
-            serde_json::to_value(&parameters)?["rule"]
-        ));
         let (mut statement, values) = self.prepare(sql, parameters)?;
         statement.execute(params_from_iter(values)).map(drop).map_err(explain)
-    }
-
-    /// Makes ready whatever a person's SQL might use, however it is written.
-    pub fn define_mentioned(&self, sql: &str) -> Result<()> {
-        if catalog::asks_what_exists(sql) {
-            View::all().try_for_each(|view| self.define(view.name))?;
-        }
-        catalog::mentioned_by(sql).into_iter().try_for_each(|name| self.define(name))
-    }
-
-    /// Creates a view, table or macro of `queries/views/`, and first all that it needs.
-    pub fn define(&self, name: &str) -> Result<()> {
-        let Some(file) = DEFINITIONS.get(name) else { return Ok(()) };
-        if !self.defined.borrow_mut().insert(file.name.to_owned()) {
-            return Ok(());
-        }
-        self.define_needed(file.sql)?;
-        let _t = T::new(file.name);
-        let result = self.connection.execute_batch(file.sql).map_err(explain);
-        result.with_context(|| format!("cannot compute `{name}`"))?;
-        match super::FILLED_BY_CODE.iter().find(|(table, _)| *table == file.name) {
-            Some((_, fill)) => fill(self),
-            None => Ok(()),
-        }
-    }
-
-    fn define_needed(&self, sql: &str) -> Result<()> {
-        catalog::needed_by(sql).into_iter().try_for_each(|name| self.define(name))
     }
 
     fn prepare(
@@ -163,6 +139,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::analysis::catalog::DEFINITIONS;
     use crate::analysis::named::{NamedQuery, parameters};
 
     fn empty() -> Database {
@@ -180,6 +157,21 @@ mod tests {
         for name in DEFINITIONS.keys() {
             empty().define(name).unwrap_or_else(|error| panic!("{error:#}"));
         }
+    }
+
+    #[test]
+    fn connections_can_define_everything_at_once() {
+        let names: Vec<_> = DEFINITIONS.keys().collect();
+        let is_credential = "SELECT may_be_credential('/h/.netrc')";
+        let define = |database: &Database, name: &&&str| {
+            database.define(name)?;
+            assert_eq!(
+                Value::from(database.rows(is_credential, ())?.next().unwrap()?),
+                json!([true])
+            );
+            Ok(())
+        };
+        empty().each(&names, define).unwrap();
     }
 
     #[test]
@@ -209,23 +201,5 @@ mod tests {
         let sql = "SELECT $b + 1, $a, $list::JSON::VARCHAR[], $absent::INT, $b";
         let given = json!({"a": "'; --", "b": 1, "list": ["x", "y,z"]});
         assert_eq!(value(sql, given), json!([2, "'; --", ["x", "y,z"], null, 1]));
-    }
-}
-
-struct T(String, f64);
-fn cpu() -> f64 {
-    let t = rustix::time::clock_gettime(rustix::time::ClockId::ProcessCPUTime);
-    t.tv_sec as f64 * 1e3 + t.tv_nsec as f64 / 1e6
-}
-impl T {
-    fn new(n: &str) -> Self {
-        Self(n.into(), cpu())
-    }
-}
-impl Drop for T {
-    fn drop(&mut self) {
-        if std::env::var_os("PROF").is_some() {
-            eprintln!("{:7.1} {:7.1} {}", cpu() - self.1, cpu(), self.0);
-        }
     }
 }

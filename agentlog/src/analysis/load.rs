@@ -43,7 +43,8 @@ impl Database {
     ) -> Result<Self> {
         let mut database = Self::unlocked()?;
         let mut seen = HashSet::new();
-        database.sessions.extend(sessions.into_iter().filter(|it| seen.insert(it.session.id())));
+        database.sessions =
+            sessions.into_iter().filter(|it| seen.insert(it.session.id())).collect();
         database.load_sessions()?;
         let numbered: Vec<_> = database.sessions.iter().enumerate().collect();
         let spare = Mutex::new(spare_descriptors());
@@ -81,7 +82,7 @@ impl Database {
 
     fn load_sessions(&self) -> Result<()> {
         let mut table = self.connection.appender("loaded_sessions")?;
-        for Verified { session, report } in &self.sessions {
+        for Verified { session, report } in self.sessions() {
             let started = session.header().map(|header| header.started.as_nanosecond());
             table.append_row(params![
                 session.id().to_string(),

@@ -48,7 +48,7 @@ impl Database {
             return Ok(());
         }
         self.execute(sql!("load/list_parts"), json!({ "paths": paths }))?;
-        self.execute(sql!("load/use_parts"), ())
+        self.run_script(sql!("load/use_parts"))
     }
 }
 

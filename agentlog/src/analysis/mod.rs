@@ -13,6 +13,7 @@ pub(crate) use sql;
 pub mod answer;
 pub mod catalog;
 mod database;
+mod definitions;
 mod load;
 mod load_files;
 mod moment;

@@ -20,7 +20,7 @@ use crate::event::{Time, Word};
 use crate::sys;
 
 /// Records in one `drain`, so that a flood does not starve the caller's other work.
-const BATCH: usize = 4096;
+pub const BATCH: usize = 4096;
 const LOSS_INTERVAL: Duration = Duration::from_millis(100);
 /// How often the byte counts of open connections are brought up to date.
 const MEASURE_INTERVAL: Duration = Duration::from_secs(5);
@@ -71,7 +71,7 @@ impl Probes {
 
 impl Capture {
     /// Passes on a batch of what is waiting, and returns how many records that took.
-    /// The kernel wakes nobody, so call it again at once unless it returns 0.
+    /// The kernel wakes nobody, so call it again at once after a full batch, and else soon.
     pub fn drain(&mut self, sink: &mut impl FnMut(Event)) -> usize {
         for mut event in self.adopted.drain(..) {
             event.time = event.time.saturating_sub(self.origin);

@@ -10,7 +10,7 @@ mod names;
 mod raw;
 mod view;
 
-pub use drain::{Capture, boot_time};
+pub use drain::{BATCH, Capture, boot_time};
 pub use load::{Probes, Settings, check_kernel_types};
 #[cfg(any(test, fuzzing))]
 pub use {decode::Decoder, view::Mounts};

@@ -24,21 +24,27 @@ pub struct FileRow<'a> {
 pub struct Shapes {
     numbers: HashMap<String, i32>,
     text: String,
+    /// The last line's shape, which the next usually has too.
     key: String,
+    last: i32,
 }
 
 impl Shapes {
     pub fn split<'a>(&mut self, kind: &str, line: &'a str) -> FileRow<'a> {
         let (mut row, rest) = split_usual(kind, line)
             .unwrap_or_else(|| (serde_json::from_str(line).unwrap_or_default(), line));
-        self.key.clear();
-        self.key.extend([kind, " ", rest, "\n"]);
-        row.shape = self.numbers.get(&self.key).copied().unwrap_or_else(|| {
-            let number = self.numbers.len() as i32;
-            self.numbers.insert(self.key.clone(), number);
-            self.text += &self.key;
-            number
-        });
+        let last = self.key.strip_prefix(kind).and_then(|key| key.strip_prefix(' '));
+        if last.and_then(|last| last.strip_suffix('\n')) != Some(rest) {
+            self.key.clear();
+            self.key.extend([kind, " ", rest, "\n"]);
+            self.last = self.numbers.get(&self.key).copied().unwrap_or_else(|| {
+                let number = self.numbers.len() as i32;
+                self.numbers.insert(self.key.clone(), number);
+                self.text += &self.key;
+                number
+            });
+        }
+        row.shape = self.last;
         row
     }
 

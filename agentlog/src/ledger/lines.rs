@@ -77,6 +77,13 @@ impl Counts {
         }
     }
 
+    /// Counts each kind once. They come in runs, so this beats adding them one by one.
+    pub fn add_each(&mut self, kinds: &[&str]) {
+        for run in kinds.chunk_by(|one, next| std::ptr::eq(*one, *next) || one == next) {
+            self.add(run[0], run.len() as u64);
+        }
+    }
+
     pub fn merge(&mut self, other: &Self) {
         for (kind, count) in &other.0 {
             self.add(kind, *count);
@@ -98,8 +105,13 @@ pub fn lost_counts(line: &[u8]) -> Option<Counts> {
 }
 
 /// The kind with which a line must start.
+#[inline]
 pub fn kind_of(line: &[u8]) -> Option<&str> {
     let rest = line.strip_prefix(br#"{"kind":""#)?;
+    // Nine lines in ten, and every line is asked several times.
+    if rest.starts_with(br#"open""#) {
+        return Some("open");
+    }
     let kind = &rest[..rest.iter().position(|&byte| byte == b'"')?];
     str::from_utf8(kind).ok().filter(|kind| is_kind(kind))
 }

@@ -301,18 +301,17 @@ fn tally(block: &Block, depth: Depth) -> Result<Tally, Damage> {
 }
 
 fn tally_lines(lines: &Lines) -> Option<Tally> {
-    let mut tally = Tally::default();
+    let (mut tally, mut kinds) = (Tally::default(), Vec::new());
     for (_, line) in lines.iter() {
         let kind = lines::kind_of(line.as_bytes())?;
-        tally.shown.add(kind, 1);
+        kinds.push(kind);
         match kind {
             "lost" => tally.lost.merge(&lines::lost_counts(line.as_bytes())?),
             "close" => tally.close = Some(serde_json::from_str(line).ok()?),
             _ => {}
         }
     }
-    for kind in lines.withheld() {
-        tally.withheld.add(kind, 1);
-    }
+    tally.shown.add_each(&kinds);
+    tally.withheld.add_each(&lines.withheld().collect::<Vec<_>>());
     Some(tally)
 }

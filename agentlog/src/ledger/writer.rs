@@ -276,15 +276,17 @@ impl Writer {
 
     /// Returns the open block's `events` hash, and adds its lines to the totals.
     fn commit_lines(&mut self, seed: &[u8; 32]) -> [u8; 32] {
-        let mut events = EventsHasher::new(self.count);
+        let (mut events, mut kinds) =
+            (EventsHasher::new(self.count), Vec::with_capacity(self.count));
         for (line, salt) in lines::split(&self.text).zip(&seal::salts(seed, self.count)) {
             let kind = lines::kind_of(line).expect("kinds are checked as lines are added");
             events.add(kind, &seal::leaf(salt, line));
-            self.totals.add(kind, 1);
+            kinds.push(kind);
             if kind == "lost" {
                 self.lost.merge(&lines::lost_counts(line).unwrap_or_default());
             }
         }
+        self.totals.add_each(&kinds);
         events.finish()
     }
 

@@ -11,15 +11,13 @@ use super::channel::{Channel, readable};
 use super::link::{Order, Reason};
 use super::protocol::Notice;
 use super::{Clock, Context, Lines, Observer, quota};
-use crate::capture::Capture;
+use crate::capture::{BATCH, Capture};
 use crate::event::kernel::{Event, Fact};
 use crate::event::process::Exit;
 use crate::event::session::{AgentExit, Survivor};
 use crate::ledger::{self, Close};
 use crate::scrub::Scrubber;
 
-/// After a drain smaller than this, a short pause gathers a batch that is worth the wake-up.
-const BUSY: usize = 64;
 /// A process that ends this soon after the agent was on its way out, and is no survivor.
 const GRACE: Duration = Duration::from_millis(250);
 const SURVIVORS_NAMED: usize = 5;
@@ -102,7 +100,7 @@ impl Drain {
             if self.agent != Agent::Running && self.capture.is_empty() {
                 return Ok(End::TreeEnded);
             }
-            let is_caught_up = drained < BUSY || self.sink.agent_exit.is_some();
+            let is_caught_up = drained < BATCH || self.sink.agent_exit.is_some();
             if is_caught_up && matches!(self.agent, Agent::EndedAt(at) if at.elapsed() > GRACE) {
                 self.name_survivors();
             }
@@ -140,8 +138,8 @@ impl Drain {
 /// often the longer it has been empty. The default ring holds far more than the longest pause.
 fn pause(drained: usize, quiet_for: Duration) -> Duration {
     let millis = match (drained, quiet_for.as_millis()) {
-        (BUSY.., _) => 0,
-        (_, quiet @ ..2_000) => quiet.clamp(1, 20),
+        (BATCH.., _) => 0,
+        (_, quiet @ ..2_000) => quiet.clamp(2, 20),
         _ => 60,
     };
     Duration::from_millis(millis as u64)

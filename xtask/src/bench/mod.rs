@@ -30,7 +30,7 @@ pub struct Arguments {
     /// What to measure; by default, everything
     benchmarks: Vec<Benchmark>,
     /// How many times each thing is run
-    #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, default_value_t = 11, value_parser = clap::value_parser!(u32).range(1..))]
     rounds: u32,
     /// Compare with auditd too; this switches the kernel's auditing on while it runs
     #[arg(long)]
@@ -54,9 +54,11 @@ enum Benchmark {
     Opens,
     /// System calls that are not recorded, against an empty probe
     Unrecorded,
-    /// 10 million opens on two cores: losses, throughput and memory
+    /// 10 million opens on two cores: losses and memory
     Flood,
-    /// `run -- true`, and an idle session
+    /// Events sealed in a second of one core
+    Throughput,
+    /// `run -- true`, the hook, and an idle session
     Start,
     /// `verify` on 10 million events
     Verify,
@@ -105,6 +107,7 @@ fn measure(arguments: &Arguments, staged: &Path) -> Result<()> {
             Benchmark::Opens => Workload::opens(&rig).compare(&rig, &peers, report),
             Benchmark::Unrecorded => overhead::unrecorded(&rig, report),
             Benchmark::Flood => recorder::flood(&rig, &mut floods, report),
+            Benchmark::Throughput => recorder::throughput(&rig, report),
             Benchmark::Start => recorder::start_and_idle(&rig, report),
             Benchmark::Verify => reading::verify(&rig, &mut floods, report),
             Benchmark::Queries => reading::queries(&rig, &mut floods, report),

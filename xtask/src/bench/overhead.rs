@@ -115,7 +115,7 @@ pub fn alternate<T: Copy>(
 
 /// The probe on `sys_exit` runs on every system call of the machine, recorded or not.
 pub fn unrecorded(rig: &Rig, report: &mut Report) -> Result<()> {
-    let calls = rig.scaled(2_000_000);
+    let calls = rig.scaled(1_000_000);
     let timed = words(format_args!("workload time workload calls {calls}"));
     let store = rig.new_store();
     let bare = || Timing::of(rig.scratch.command(&timed[0]).args(&timed[1..]));

@@ -12,7 +12,7 @@ use super::rig::{Rig, Store, Timing, words};
 use crate::shell::Run;
 
 /// A slow command is not repeated once it has taken this many seconds.
-const PATIENCE: f64 = 2.0;
+const PATIENCE: f64 = 5.0;
 const RECORDED_AT_ONCE: u64 = 4;
 
 pub fn verify<'a>(rig: &'a Rig, floods: &mut Floods<'a>, report: &mut Report) -> Result<()> {

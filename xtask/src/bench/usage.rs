@@ -12,8 +12,8 @@ const TICKS_A_SECOND: f64 = 100.0;
 /// Covers the launcher and the recorder's processes, and not the workload.
 pub struct Usage {
     programs: [PathBuf; 2],
-    /// The last reading of each process, which still counts once it has ended.
-    ticks: HashMap<PathBuf, u64>,
+    /// The last reading of each thread, which still counts once it has ended, and its name.
+    ticks: HashMap<PathBuf, (u64, String)>,
     /// The ring is a shared mapping, so it is not in this.
     pub recorder_peak_bytes: u64,
 }
@@ -36,23 +36,28 @@ impl Usage {
             if program == self.programs[1] {
                 recorder_bytes += private_bytes(&process).unwrap_or(0);
             }
-            if let Some(ticks) = ticks(&process) {
-                self.ticks.insert(process, ticks);
-            }
+            let threads = fs::read_dir(process.join("task")).into_iter().flatten().flatten();
+            self.ticks.extend(threads.filter_map(|it| Some((it.path(), ticks(&it.path())?))));
         }
         self.recorder_peak_bytes = self.recorder_peak_bytes.max(recorder_bytes);
     }
 
     pub fn processor_seconds(&self) -> f64 {
-        self.ticks.values().sum::<u64>() as f64 / TICKS_A_SECOND
+        self.seconds_of(|_| true)
+    }
+
+    pub fn seconds_of(&self, is_counted: impl Fn(&str) -> bool) -> f64 {
+        let counted = self.ticks.values().filter(|(_, name)| is_counted(name));
+        counted.map(|(ticks, _)| ticks).sum::<u64>() as f64 / TICKS_A_SECOND
     }
 }
 
-/// User and system time, of all threads.
-fn ticks(process: &Path) -> Option<u64> {
-    let stat = fs::read_to_string(process.join("stat")).ok()?;
-    let after_name = stat.rsplit(')').next()?.split_whitespace();
-    after_name.skip(11).take(2).map(|field| field.parse::<u64>().ok()).sum()
+/// A thread's user and system time, and its name.
+fn ticks(thread: &Path) -> Option<(u64, String)> {
+    let stat = fs::read_to_string(thread.join("stat")).ok()?;
+    let (name, rest) = stat.split_once('(')?.1.rsplit_once(')')?;
+    let times = rest.split_whitespace().skip(11).take(2).map(|field| field.parse::<u64>().ok());
+    Some((times.sum::<Option<u64>>()?, name.to_owned()))
 }
 
 fn private_bytes(process: &Path) -> Option<u64> {

@@ -76,10 +76,14 @@ impl Chain {
             return Ok(chains);
         }
         let effects = json!({ "effects": effects });
-        for Part { effect, part } in database.all(sql!("answer/steps"), &effects)? {
+        let (steps, causes) = database.both(
+            |database| database.all(sql!("answer/steps"), &effects),
+            |database| database.all(sql!("answer/causes"), &effects),
+        )?;
+        for Part { effect, part } in steps {
             chains[effect].steps.push(part);
         }
-        for Part { effect, part } in database.all(sql!("answer/causes"), &effects)? {
+        for Part { effect, part } in causes {
             chains[effect].call = Some(part);
         }
         Ok(chains)

@@ -92,7 +92,7 @@ impl Rule {
 
     fn raise(&self, database: &Database) -> Result<()> {
         let define = |sql| match self.file {
-            None => catalog::needed_by(sql).into_iter().try_for_each(|name| database.define(name)),
+            None => database.define_needed(sql),
             Some(_) => database.define_mentioned(sql),
         };
         if let Some(sql) = &self.only_if {
@@ -212,6 +212,8 @@ impl Folder {
 
 /// Fills `raised_findings` from the built-in rules and the store's.
 pub fn fill(database: &Database) -> Result<()> {
+    // Nearly every rule needs these two, and they have little in common.
+    database.each(&["actors", "path_writes"], |database, name| database.define(name))?;
     run(database, &Rule::built_in().collect::<Vec<_>>())?;
     let Some(verified) = database.sessions().first() else { return Ok(()) };
     Folder::of_store(verified.session.store().path())?.map_or(Ok(()), |it| it.apply(database))
@@ -219,7 +221,7 @@ pub fn fill(database: &Database) -> Result<()> {
 
 fn run(database: &Database, rules: &[Rule]) -> Result<()> {
     database.execute(sql!("answer/add_rules"), json!({ "rules": rules }))?;
-    rules.iter().try_for_each(|rule| rule.run(database))
+    database.each(rules, |database, rule| rule.run(database))
 }
 
 fn read_silences(file: &Path) -> Result<Vec<Silence>> {

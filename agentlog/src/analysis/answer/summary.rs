@@ -156,6 +156,11 @@ pub struct Count {
 
 impl Summary {
     pub fn of(database: &Database) -> Result<Self> {
+        let (findings, rest) = database.both(Finding::all, Self::without_findings)?;
+        Ok(Self { findings, ..rest })
+    }
+
+    fn without_findings(database: &Database) -> Result<Self> {
         let kinds = kinds(database)?;
         let has = |wanted: &[&str]| wanted.iter().any(|kind| kinds.contains(*kind));
         Ok(Self {
@@ -172,7 +177,7 @@ impl Summary {
                 true => database.all(sql!("answer/calls"), ())?,
                 false => Vec::new(),
             },
-            findings: Finding::all(database)?,
+            findings: Vec::new(),
             secrets: only_row(database, sql!("answer/secrets"))?,
             network: match has(&["connect", "send"]) {
                 true => database.all(sql!("answer/network"), ())?,

@@ -171,10 +171,11 @@ fn is_whole(head: &Path, leaf_first: &[u8]) -> bool {
 
 /// From `c/b/a/` to `/a/b/c`.
 fn reverse(leaf_first: &[u8]) -> Vec<u8> {
-    let mut path = Vec::with_capacity(leaf_first.len());
-    for component in leaf_first.rsplit(|byte| *byte == b'/').skip(1) {
-        path.push(b'/');
-        path.extend_from_slice(component);
+    let length = memchr::memrchr(b'/', leaf_first).map_or(0, |last| last + 1);
+    let (mut path, mut start) = (vec![b'/'; length], 0);
+    for end in memchr::memchr_iter(b'/', leaf_first) {
+        path[length - end..length - start].copy_from_slice(&leaf_first[start..end]);
+        start = end + 1;
     }
     path
 }
@@ -186,6 +187,10 @@ fn components(name: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
 
 /// Whether a name could have led to this path with no symlink after its last `..`.
 fn could_be_plain_name_of(name: &[u8], path: &[u8]) -> bool {
+    // Nearly always, and far quicker to tell.
+    if path.strip_suffix(name).is_some_and(|folder| matches!(folder, [] | [.., b'/'])) {
+        return true;
+    }
     let mut real = path.rsplit(|byte| *byte == b'/');
     let mut tail = components(name).rev().take_while(|component| *component != b"..");
     tail.all(|component| real.next() == Some(component))
@@ -198,7 +203,7 @@ fn to_text(bytes: &[u8]) -> String {
 fn path_text(path: Vec<u8>) -> String {
     match String::from_utf8(path) {
         Ok(path) if path.is_empty() => "/".to_owned(),
-        Ok(path) if !path.contains('\\') => path,
+        Ok(path) if memchr::memchr(b'\\', path.as_bytes()).is_none() => path,
         Ok(path) => to_text(path.as_bytes()),
         Err(error) => to_text(error.as_bytes()),
     }
