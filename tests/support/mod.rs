@@ -72,7 +72,7 @@ impl Scratch {
     /// Records a command that must succeed, and returns what it printed.
     #[track_caller]
     pub fn record(&self, argv: &[&str]) -> String {
-        succeed(self.agentlog(&["run", "--"]).args(argv))
+        succeed(self.agentlog(&["run", "--quiet", "--"]).args(argv))
     }
 
     #[track_caller]

@@ -2,9 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Body, Word, is_default, kinds};
-
-kinds! { Open => "open" }
+use super::{Body, Word, is_default};
 
 /// Where a file is, and how that is known.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -64,6 +62,38 @@ pub struct Open {
     /// An io_uring request whose result the kernel never reported.
     #[serde(default, skip_serializing_if = "is_default")]
     pub unconfirmed: bool,
+}
+
+impl Body for Open {
+    fn kind(&self) -> &'static str {
+        "open"
+    }
+
+    fn plain_read(&self) -> Option<&str> {
+        // With no `..`, so that a new field cannot be forgotten here.
+        match self {
+            Self {
+                file:
+                    Location {
+                        path,
+                        unresolved: false,
+                        name: None,
+                        inferred: None,
+                        origin: None,
+                        mount_ns: None,
+                        root: None,
+                        deleted: false,
+                        cut: None,
+                    },
+                access: Access::Read,
+                flags,
+                created: false,
+                error: None,
+                unconfirmed: false,
+            } if flags.is_empty() => Some(path),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -32,6 +32,12 @@ macro_rules! facts {
                     $(Self::$body(body) => body.kind()),+
                 }
             }
+
+            fn plain_read(&self) -> Option<&str> {
+                match self {
+                    $(Self::$body(body) => body.plain_read()),+
+                }
+            }
         }
 
         $(impl From<$body> for Fact {

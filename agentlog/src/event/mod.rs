@@ -31,6 +31,11 @@ pub type Word = Cow<'static, str>;
 /// The part of a line that depends on its kind.
 pub trait Body: Serialize {
     fn kind(&self) -> &'static str;
+
+    /// The path, if this is a read-only open that worked and has nothing else to say.
+    fn plain_read(&self) -> Option<&str> {
+        None
+    }
 }
 
 /// Gives a body its one kind.
@@ -54,6 +59,25 @@ pub struct Envelope<'a> {
 
 /// Appends one line to `out`, without a newline.
 pub fn encode(out: &mut Vec<u8>, time: Time, process: Option<ProcessId>, body: &impl Body) {
+    // Most lines are of this one form, and the general way is several times slower at it.
+    let is_bare = |path: &&str| !path.bytes().fold(false, |found, it| found | needs_escape(it));
+    let (Some(process), Some(path)) = (process, body.plain_read().filter(is_bare)) else {
+        return encode_any(out, time, process, body);
+    };
+    out.extend_from_slice(br#"{"kind":"open","time":"#);
+    out.extend_from_slice(itoa::Buffer::new().format(time).as_bytes());
+    out.extend_from_slice(br#","process":"#);
+    out.extend_from_slice(itoa::Buffer::new().format(process).as_bytes());
+    out.extend_from_slice(br#","path":""#);
+    out.extend_from_slice(path.as_bytes());
+    out.extend_from_slice(br#"","access":"read"}"#);
+}
+
+fn needs_escape(byte: u8) -> bool {
+    (byte < b' ') | (byte == b'"') | (byte == b'\\')
+}
+
+fn encode_any(out: &mut Vec<u8>, time: Time, process: Option<ProcessId>, body: &impl Body) {
     #[derive(Serialize)]
     struct Line<'a, B> {
         kind: &'static str,
@@ -71,4 +95,27 @@ pub fn encode(out: &mut Vec<u8>, time: Time, process: Option<ProcessId>, body: &
 /// For `skip_serializing_if`.
 pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::file::{Location, Open};
+    use super::kernel::Fact;
+    use super::*;
+
+    proptest! {
+        #[test]
+        fn the_quick_way_writes_the_same_line(
+            path in r#"[a/"\\\n\x7fé]{0,4}"#, time: Time, process: Option<ProcessId>, deleted: bool
+        ) {
+            let file = Location { path, deleted, ..Location::default() };
+            let fact = Fact::from(Open { file, ..Open::default() });
+            let (mut quick, mut general) = (Vec::new(), Vec::new());
+            encode(&mut quick, time, process, &fact);
+            encode_any(&mut general, time, process, &fact);
+            prop_assert_eq!(quick, general);
+        }
+    }
 }

@@ -28,7 +28,7 @@ static void changes(char **args) {
     OK(syscall(SYS_mkdirat, dir, "sub", 0700));
     OK(syscall(SYS_mknod, "f", S_IFREG | 0644, 0));
     OK(syscall(SYS_mknodat, dir, "fifo", S_IFIFO | 0600, 0));
-    int file = OK(open("f", O_WRONLY));
+    int file = OK(open("f", O_WRONLY | O_LARGEFILE));
     OK(syscall(SYS_truncate, "f", 10));
     OK(ftruncate64(file, 5LL << 30));
     OK(syscall(SYS_chmod, "f", 04755));

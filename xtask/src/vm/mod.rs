@@ -39,9 +39,10 @@ pub fn run(test_binary: &Path, programs: &Programs, filter: Option<&str>) -> Res
 fn boot(kernel: &Kernel, image: &Path) -> Result<()> {
     let mut qemu = Command::new("timeout");
     qemu.args(["--foreground", TIME_LIMIT, "qemu-system-x86_64"]);
-    qemu.args(["-accel", "tcg", "-cpu", "max", "-smp", "2", "-m", "2G", "-nic", "none"]);
+    // Emulation is quickest with one CPU, and with code at the same address in every run.
+    qemu.args(["-accel", "tcg", "-cpu", "max,la57=off", "-m", "2G", "-nic", "none"]);
     qemu.args(["-display", "none", "-monitor", "none", "-serial", "stdio", "-no-reboot"]);
-    qemu.args(["-append", "console=ttyS0 quiet panic=-1 mitigations=off"]);
+    qemu.args(["-append", "console=ttyS0 quiet panic=-1 mitigations=off norandmaps"]);
     qemu.arg("-kernel").arg(kernel.image()).arg("-initrd").arg(image);
     let mut qemu = qemu.stdin(Stdio::null()).stdout(Stdio::piped()).spawn()?;
     let mut passed = false;

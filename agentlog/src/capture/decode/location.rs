@@ -171,9 +171,10 @@ fn is_whole(head: &Path, leaf_first: &[u8]) -> bool {
 
 /// From `c/b/a/` to `/a/b/c`.
 fn reverse(leaf_first: &[u8]) -> Vec<u8> {
-    let length = memchr::memrchr(b'/', leaf_first).map_or(0, |last| last + 1);
+    let length = leaf_first.iter().rposition(|byte| *byte == b'/').map_or(0, |last| last + 1);
     let (mut path, mut start) = (vec![b'/'; length], 0);
-    for end in memchr::memchr_iter(b'/', leaf_first) {
+    // Names are too short for `memchr` to pay.
+    for (end, _) in leaf_first.iter().enumerate().filter(|(_, byte)| **byte == b'/') {
         path[length - end..length - start].copy_from_slice(&leaf_first[start..end]);
         start = end + 1;
     }
