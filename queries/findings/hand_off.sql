@@ -2,7 +2,7 @@
 -- severity: medium
 -- technique: T1559
 -- only if: FROM lines WHERE kind = 'connect' AND contains(data, '"hand_off"')
-SELECT DISTINCT ON (session, task, hand_off)
+SELECT DISTINCT ON (session, task, hand_off, severity)
     session,
     seq,
     time,
@@ -11,6 +11,8 @@ SELECT DISTINCT ON (session, task, hand_off)
         WHEN install_script IS NOT NULL THEN 'high'
         -- Every desktop program talks to the bus, and every git fetch to the key agent.
         WHEN hand_off IN ('dbus', 'ssh-agent') THEN 'low'
+        -- An agent asks tmux about its terminal.
+        WHEN hand_off = 'tmux' AND role = 'other' AND is_housekeeping(array_to_string(argv, ' ')) THEN 'low'
         ELSE 'medium'
     END AS severity,
     program || ' handed work to ' || hand_off || ' at ' || address AS summary,

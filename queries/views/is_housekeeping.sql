@@ -6,7 +6,9 @@ regexp_full_match(command, concat(
     '|ls-files|merge-base|remote|rev-list|rev-parse|show|status|symbolic-ref|worktree list))?',
     '|rg|uname|which|command -v|getconf|lsb_release|locale|ps|pgrep|bwrap --(help|version)',
     -- In brackets, `|` is part of a pattern: a shell would refuse it there.
-    ')( ([^;&|<>`$\n]|\([^\s;&<>`$]*\))*)?|env'
+    ')( ([^;&|<>`$\n]|\([^\s;&<>`$]*\))*)?|env',
+    -- tmux would run a format's `#(…)`.
+    '|(\S*/)?tmux (show-options|display-message -p) [^;&|<>`$\n(]*'
 ))
 -- Claude Code and Codex copy the user's shell set-up once, as they start.
 OR regexp_matches(command, 'SNAPSHOT_FILE=|# Snapshot file|/shell_snapshots/');

@@ -163,6 +163,17 @@ fn the_network_is_judged_without_a_packet() {
 }
 
 #[test]
+fn asking_tmux_is_not_handing_it_work() {
+    let mut story = Story::new();
+    for command in ["tmux show-options -g mouse", "tmux display-message -p #(id)"] {
+        let tmux = story.spawn(command);
+        let socket = json!({"protocol": "unix", "address": "/t", "outcome": "established", "hand_off": "tmux"});
+        story.add(tmux, "connect", socket);
+    }
+    assert_found(&findings(&story.seal()), &["medium hand_off", "low hand_off"]);
+}
+
+#[test]
 fn the_trifecta_takes_all_three_and_cites_them() {
     let mut story = Story::new();
     let cat = story.spawn("cat");

@@ -26,7 +26,7 @@ fn tally(scratch: &Scratch) -> Tally {
 fn flood(ring: &str, scene: &[&str], stall: bool) -> Tally {
     let scratch = Scratch::new();
     let program = scratch.workload("flood", "64");
-    let mut run = scratch.agentlog(&["run", "--ring-size", ring, "--", &program]);
+    let mut run = scratch.agentlog(&["run", "--quiet", "--ring-size", ring, "--", &program]);
     let mut run = run.args(scene).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
     let mut output = BufReader::new(run.stdout.take().unwrap()).lines();
     output.next().expect("the workload starts").unwrap();

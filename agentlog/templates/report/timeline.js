@@ -118,7 +118,7 @@ function drawTrack(track, top) {
     const right = Math.max(Math.min(toX(item.end ?? length), width - 4), left + 3);
     let label = rank < 300 ? fit(item.words, Math.max(LABEL, right - left - 8)) : "";
     const size = label && pen.measureText(label).width;
-    const isInside = left + size + 8 <= right;
+    const isInside = left + Math.min(size, LABEL) + 8 <= right;
     const x = isInside ? left + 4 : right + size + 4 <= width ? right + 4 : Math.max(left - size - 4, LEFT);
     let span = [Math.min(left, x), Math.max(right, x + size + 8)];
     let lane = label ? free(...span) : -1;

@@ -1,6 +1,7 @@
 //! Measures what recording costs, beside other tracers, and prints `docs/performance.md`'s tables.
 
 mod audit;
+mod comfort;
 mod overhead;
 mod peer;
 mod reading;
@@ -64,8 +65,16 @@ enum Benchmark {
     Verify,
     /// `show` and the named queries, on 100,000 and 10 million events
     Queries,
+    /// `show` on 100,000 events that hold an incident
+    Incident,
     /// One question across 1,000 sessions
     Sessions,
+    /// Starting in a workspace of 50,000 files
+    Workspace,
+    /// How soon `tail` prints an event
+    Tail,
+    /// The report and other exports of a million events
+    Exports,
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
@@ -77,7 +86,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 
 /// The part that runs as the user.
 fn prepare(arguments: &Arguments) -> Result<()> {
-    packages::debian(&["bpftrace", "gcc", "make", "strace", "zstd"].map(Debian::program))?;
+    let programs = ["bpftrace", "chromium", "gcc", "make", "strace", "zstd"];
+    packages::debian(&programs.map(Debian::program))?;
     let profile = if arguments.quick { Profile::Dev } else { Profile::Release };
     let staged = Staged::programs(&workspace::build(profile)?)?;
     rig::stage(staged.path())?;
@@ -111,7 +121,11 @@ fn measure(arguments: &Arguments, staged: &Path) -> Result<()> {
             Benchmark::Start => recorder::start_and_idle(&rig, report),
             Benchmark::Verify => reading::verify(&rig, &mut floods, report),
             Benchmark::Queries => reading::queries(&rig, &mut floods, report),
+            Benchmark::Incident => reading::incident(&rig, report),
             Benchmark::Sessions => reading::sessions(&rig, report),
+            Benchmark::Workspace => comfort::workspace(&rig, report),
+            Benchmark::Tail => comfort::tail(&rig, report),
+            Benchmark::Exports => comfort::exports(&rig, &mut floods, report),
         };
         // The other figures took minutes, and are still worth having.
         if let Err(error) = result {

@@ -58,6 +58,22 @@ pub fn queries<'a>(rig: &'a Rig, floods: &mut Floods<'a>, report: &mut Report) -
     Ok(())
 }
 
+/// A flood leaves most rules with nothing to look at, and an incident does not.
+pub fn incident(rig: &Rig, report: &mut Report) -> Result<()> {
+    let store = rig.new_store();
+    let opens = rig.opens(rig.scaled(100_000), 1, rig.files());
+    store
+        .record()
+        .args(["sh", "-ec", include_str!("../../bench/incident.sh"), "sh"])
+        .args(opens)
+        .run_quietly()?;
+    let show = Repeated::run(rig, &store, words("show"))?;
+    let name =
+        format!("`show`, {} events with a call and findings", count(store.recorded()?.events));
+    report.row(name, show.text(), "under 0.5 s and 2 GiB", show.is_within(0.5));
+    Ok(())
+}
+
 pub fn sessions(rig: &Rig, report: &mut Report) -> Result<()> {
     let (store, file) = (rig.new_store(), rig.file(0));
     let each = rig.scaled(1000 / RECORDED_AT_ONCE);

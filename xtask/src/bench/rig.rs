@@ -55,6 +55,7 @@ impl Rig {
         for number in 0..rig.files() {
             install::write(&rig.file(number), &text, 0o644)?;
         }
+        install::write(&rig.scratch.home().join(".aws/credentials"), "canary\n", 0o600)?;
         let mut chown = Command::new("chown");
         chown.arg("--recursive").arg(format!("{uid}:{uid}"));
         chown.args([rig.scratch.home(), rig.sources()]).run()?;

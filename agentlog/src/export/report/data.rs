@@ -9,8 +9,9 @@ use super::Clock;
 use super::budget::{self, Budget, clip};
 use super::findings::Findings;
 use crate::analysis::{Database, sql};
+use crate::present::answer::chain;
+use crate::present::thousands;
 use crate::present::timeline::describe;
-use crate::present::{shell_words, thousands};
 use crate::store::Verified;
 
 /// How finely the file events are counted over time.
@@ -42,7 +43,7 @@ struct Item {
 impl Item {
     fn words(&self) -> String {
         let words = match (&self.argv, &self.data) {
-            (Some(argv), _) => shell_words(argv),
+            (Some(argv), _) => chain::command(argv),
             (_, Some(data)) => {
                 format!("{} {}", data["kind"].as_str().unwrap_or_default(), describe(data, None))
             }

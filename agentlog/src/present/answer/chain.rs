@@ -17,7 +17,7 @@ pub fn in_brief(chain: &Chain, width: usize) -> String {
     let actor = chain.steps.iter().find(|step| step.install_script.is_none());
     // A call's own words say more than the name of the agent that carried it out.
     let actor = actor.filter(|step| chain.call.is_none() || step.role == "tool");
-    let mut commands = Vec::from_iter(actor.map(|step| command(&step.argv)));
+    let mut commands = Vec::from_iter(actor.map(typed));
     let mut tail = Vec::new();
     if let Some(call) = &chain.call {
         match commands.first() {
@@ -41,6 +41,17 @@ pub fn in_brief(chain: &Chain, width: usize) -> String {
         text
     });
     script.into_iter().chain(commands).chain(tail).collect::<Vec<_>>().join(" < ")
+}
+
+/// An agent's own arguments are long, and the same in every chain. Its name is enough.
+fn typed(step: &Step) -> String {
+    let command = command(&step.argv);
+    match command.split_once(' ') {
+        Some((name, _)) if step.role == "agent" && command.len() > SHORTEST_COMMAND * 3 => {
+            format!("{name} …")
+        }
+        _ => command,
+    }
 }
 
 /// Arguments as a person would have typed them: `npm install`, for `node /usr/bin/npm install`.
@@ -84,7 +95,7 @@ pub fn in_full(chain: &Chain) -> Vec<Line> {
             Some(below) if below.process == step.process => "  was",
             Some(_) => "  under",
         };
-        lines.push(Line::new(label, step_text(step)));
+        lines.push(Line::new(label, step_text(step, label == "  was")));
         if let Some(script) = &step.install_script
             && above.is_none_or(|above| above.install_script.is_none())
         {
@@ -121,11 +132,15 @@ pub fn in_full(chain: &Chain) -> Vec<Line> {
     lines
 }
 
-fn step_text(step: &Step) -> String {
+/// What a process was earlier is mostly a wrapper. `why SEQ` gives any step's whole command.
+fn step_text(step: &Step, is_earlier: bool) -> String {
+    let start = format!("{} #{}", clock(step.time), step.seq);
+    let command = if step.role == "agent" { typed(step) } else { shell_words(&step.argv) };
+    if is_earlier {
+        return format!("{start}  {}", excerpt(&command, SHORTEST_COMMAND * 3));
+    }
     let pid = step.pid.map(|pid| format!(", pid {pid}")).unwrap_or_default();
-    // An agent's own arguments are long, and the same in every chain.
-    let command = excerpt(&shell_words(&step.argv), if step.role == "agent" { 120 } else { 600 });
-    format!("{} #{}  {command}  (process {}{pid})", clock(step.time), step.seq, step.process)
+    format!("{start}  {}  (process {}{pid})", excerpt(&command, 600), step.process)
 }
 
 /// What an event was, with all that was later learnt of its connection.
