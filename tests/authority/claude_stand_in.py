@@ -7,7 +7,7 @@ import shlex
 import subprocess
 import sys
 import urllib.request
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from pathlib import Path
 
 assert sys.argv.count("--settings") == 1
@@ -23,13 +23,18 @@ def hook(event, **fields):
     for group in SETTINGS["hooks"].get(event, []):
         for entry in group["hooks"]:
             done = subprocess.run(
-                entry["command"], shell=True, input=json.dumps(payload), text=True, capture_output=True, check=True
+                entry["command"],
+                shell=True,
+                input=json.dumps(payload),
+                text=True,
+                capture_output=True,
+                check=True,
             )
             assert not done.stdout and not done.stderr
 
 
 def log(event, **fields):
-    now = datetime.now(timezone.utc).isoformat()
+    now = datetime.now(UTC).isoformat()
     fields |= {"event.name": event, "event.timestamp": now, "session.id": "s-1"}
     attributes = [{"key": key, "value": {"stringValue": value}} for key, value in fields.items()]
     records.append({"body": {"stringValue": f"claude_code.{event}"}, "attributes": attributes})
@@ -41,7 +46,9 @@ def use(tool, arguments):
             "source /dev/null && { shopt -u extglob || true; } && "
             f"eval {shlex.quote(arguments['command'])} < /dev/null && pwd -P >| cwd"
         )
-        done = subprocess.run(["/bin/bash", "-c", "-l", script], capture_output=True, text=True, check=False)
+        done = subprocess.run(
+            ["/bin/bash", "-c", "-l", script], capture_output=True, text=True, check=False
+        )
         return {"stdout": done.stdout, "stderr": done.stderr}
     if tool == "Write":
         temporary = Path(f"{arguments['file_path']}.tmp.{os.getpid()}.1")
@@ -61,12 +68,25 @@ for step in STEPS:
     if step["source"].startswith("user_"):
         hook("PermissionRequest", **call)
     decision = "reject" if step["source"] == "user_reject" else "accept"
-    log("tool_decision", tool_use_id=step["id"], tool_name=step["tool"], decision=decision, source=step["source"])
+    log(
+        "tool_decision",
+        tool_use_id=step["id"],
+        tool_name=step["tool"],
+        decision=decision,
+        source=step["source"],
+    )
     if decision == "accept":
-        hook("PostToolUse", tool_use_id=step["id"], tool_response=use(step["tool"], step["input"]), **call)
+        hook(
+            "PostToolUse",
+            tool_use_id=step["id"],
+            tool_response=use(step["tool"], step["input"]),
+            **call,
+        )
 hook("Stop")
 
 endpoint = os.environ.get("OTEL_EXPORTER_OTLP_LOGS_ENDPOINT")
 if endpoint:
     batch = json.dumps({"resourceLogs": [{"scopeLogs": [{"logRecords": records}]}]})
-    urllib.request.urlopen(urllib.request.Request(endpoint, batch.encode(), {"Content-Type": "application/json"}))
+    urllib.request.urlopen(
+        urllib.request.Request(endpoint, batch.encode(), {"Content-Type": "application/json"})
+    )

@@ -153,7 +153,8 @@ fn a_changed_dropped_reordered_or_disguised_line_fails() {
         json!({"connect": 1, "open": 1})
     );
 
-    let changes: [&dyn Fn(&mut Vec<String>); 7] = [
+    type Change<'a> = &'a dyn Fn(&mut Vec<String>);
+    let changes: [Change; 7] = [
         &|rows| rows[1] = rows[1].replace(":80", ":81"),
         &|rows| drop(rows.remove(1)),
         &|rows| drop(rows.remove(2)),

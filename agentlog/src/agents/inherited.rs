@@ -83,9 +83,7 @@ fn may(path: &Path, access: Access) -> bool {
 
 fn namespaces(process: &Path) -> BTreeMap<String, u64> {
     entries(process.join("ns"))
-        .filter_map(|entry| {
-            Some((from_os(&entry.file_name()), entry.path().metadata().ok()?.ino()))
-        })
+        .filter_map(|entry| Some((from_os(entry.file_name()), entry.path().metadata().ok()?.ino())))
         .filter(|(name, _)| !name.ends_with("_for_children"))
         .collect()
 }

@@ -17,8 +17,10 @@ use crate::sys;
 const FILE: &str = "/agentlog-canary/file";
 const URING_FILE: &std::ffi::CStr = c"/agentlog-canary/uring";
 
+type LineTest = fn(&Value) -> bool;
+
 /// Each probe, and how to know its line.
-const PROBES: [(&str, fn(&Value) -> bool); 8] = [
+const PROBES: [(&str, LineTest); 8] = [
     ("task_newtask", |line| line["kind"] == "fork"),
     ("sched_process_exec", |line| line["kind"] == "exec" && line["process"] == 2),
     ("sched_process_exit", |line| line["kind"] == "exit" && line["process"] == 2),

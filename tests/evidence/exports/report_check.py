@@ -18,9 +18,7 @@ with sync_playwright() as playwright:
     page.set_default_timeout(120_000)
     page.on("request", lambda request: seen["requests"].append(request.url))
     page.on("pageerror", lambda error: seen["problems"].append(str(error)))
-    page.on(
-        "dialog", lambda dialog: (seen["problems"].append("a dialog"), dialog.dismiss())
-    )
+    page.on("dialog", lambda dialog: (seen["problems"].append("a dialog"), dialog.dismiss()))
     page.on("console", lambda message: seen["problems"].append(message.text))
     page.goto(report.as_uri())
 

@@ -49,9 +49,7 @@ class Host:
         for kind, prefix in [("parquet", "data"), ("bundle", "bundles/")]:
             target = f"s3://{seaweed.BUCKET}/{prefix}"
             _, said = self.run("export", "--all", "--format", kind, "-o", target)
-            print(
-                f"  {self.name:<14} {kind:<8} {said.splitlines()[-1].removeprefix('agentlog: ')}"
-            )
+            print(f"  {self.name:<14} {kind:<8} {said.splitlines()[-1].removeprefix('agentlog: ')}")
 
 
 def finish(process: "subprocess.Popen[str]") -> tuple[str, str]:

@@ -44,9 +44,7 @@ def serve(weed: Path, folder: Path) -> Iterator[None]:
     ]
     log = folder / "log"
     with log.open("w") as out:
-        server = subprocess.Popen(
-            [weed, "server", *options], cwd=folder, stdout=out, stderr=out
-        )
+        server = subprocess.Popen([weed, "server", *options], cwd=folder, stdout=out, stderr=out)
     try:
         deadline = time.monotonic() + 120
         while not is_up():

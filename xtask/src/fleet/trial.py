@@ -42,10 +42,7 @@ def main(agentlog: Path, weed: Path, root: Path) -> None:
         raise SystemExit("this is not a new network namespace; run `cargo xtask fleet`")
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
     hosts.serve_web()
-    fleet = [
-        hosts.create(agentlog, name, root / str(at))
-        for at, name in enumerate(HOST_NAMES)
-    ]
+    fleet = [hosts.create(agentlog, name, root / str(at)) for at, name in enumerate(HOST_NAMES)]
     with seaweed.serve(weed, root / "seaweed"):
         record_and_ship(fleet)
         seaweed.download(root / "bucket")
@@ -62,9 +59,7 @@ def main(agentlog: Path, weed: Path, root: Path) -> None:
     def ask(*query: str) -> Any:
         sessions = [f"--session={bundle}" for bundle in bundles]
         return json.loads(
-            auditor.run(
-                "query", "--format=json", f"--key={root}/keys", *sessions, *query
-            )[0]
+            auditor.run("query", "--format=json", f"--key={root}/keys", *sessions, *query)[0]
         )
 
     spark = start_spark(root)
@@ -122,9 +117,7 @@ def record_and_ship(fleet: list[Host]) -> None:
     print("Shipping, with nothing new:")
     for host in fleet:
         host.ship()
-    expect(
-        "objects that this changed", len(seaweed.objects().items() ^ before.items()), 0
-    )
+    expect("objects that this changed", len(seaweed.objects().items() ^ before.items()), 0)
 
 
 def start_spark(root: Path) -> Any:
@@ -135,9 +128,7 @@ def start_spark(root: Path) -> Any:
         "SPARK_LOCAL_DIRS": str(root / "spark"),
     }
     os.chdir(root)
-    builder = SparkSession.builder.master("local[1]").config(
-        "spark.ui.enabled", "false"
-    )
+    builder = SparkSession.builder.master("local[1]").config("spark.ui.enabled", "false")
     builder = builder.config("spark.ui.showConsoleProgress", "false")
     return builder.config("spark.sql.shuffle.partitions", "1").getOrCreate()
 
@@ -158,7 +149,5 @@ def expect(what: str, found: object, wanted: object) -> None:
 
 if __name__ == "__main__":
     # A store is trusted only where root alone can write to the whole path.
-    with tempfile.TemporaryDirectory(
-        prefix="agentlog-fleet-", dir="/var/lib"
-    ) as scratch:
+    with tempfile.TemporaryDirectory(prefix="agentlog-fleet-", dir="/var/lib") as scratch:
         main(Path(sys.argv[1]), Path(sys.argv[2]), Path(scratch))

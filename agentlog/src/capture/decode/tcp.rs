@@ -119,7 +119,8 @@ impl Connections {
     pub fn retain(&mut self, mut is_open: impl FnMut(u64) -> bool) {
         self.by_inode.retain(|_, state| {
             let is_open = state.id.is_some() && is_open(state.key);
-            !(std::mem::replace(&mut state.is_stale, !is_open) && !is_open)
+            let was_stale = std::mem::replace(&mut state.is_stale, !is_open);
+            is_open || !was_stale
         });
     }
 }

@@ -21,7 +21,7 @@ pub enum Command {
     /// Check that a record is whole and signed by a trusted key
     Verify(verify::Verify),
     /// Write sessions in a form for other tools, or as a bundle that verifies anywhere
-    Export(export::Export),
+    Export(Box<export::Export>),
     /// Print or replace the host key, or look for a leaked secret
     #[command(subcommand)]
     Key(key::Key),
