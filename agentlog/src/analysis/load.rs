@@ -20,6 +20,7 @@ use crate::store::Verified;
 const STRETCH: u64 = 32 << 10;
 /// The end of an indexed ledger is short, so the search for its last part starts small.
 const FIRST_LOOK: u64 = 1024;
+const FEW_EVENTS: u64 = 250_000;
 
 /// A range of one session's lines, and where to get those about files.
 pub(super) struct Stretch {
@@ -46,6 +47,9 @@ impl Database {
         database.sessions =
             sessions.into_iter().filter(|it| seen.insert(it.session.id())).collect();
         database.load_sessions()?;
+        if database.sessions.iter().map(|it| it.report.events).sum::<u64>() < FEW_EVENTS {
+            database.run_script(sql!("load/one_thread"))?;
+        }
         let numbered: Vec<_> = database.sessions.iter().enumerate().collect();
         let spare = Mutex::new(spare_descriptors());
         let stretches = database.on_each_core(&numbered, |connection, share| {

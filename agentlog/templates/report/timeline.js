@@ -135,7 +135,8 @@ function drawTrack(track, top) {
 
 function fit(text, room) {
   const size = pen.measureText(text).width;
-  return size <= room ? text : text.slice(0, Math.floor((text.length * room) / size) - 2) + "…";
+  if (size <= room) return text;
+  return fit(text.slice(0, Math.floor((text.length * room) / size) - 2) + "…", room);
 }
 
 function drawFiles(top) {

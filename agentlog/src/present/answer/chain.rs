@@ -43,11 +43,11 @@ pub fn in_brief(chain: &Chain, width: usize) -> String {
     script.into_iter().chain(commands).chain(tail).collect::<Vec<_>>().join(" < ")
 }
 
-/// An agent's own arguments are long, and the same in every chain. Its name is enough.
+/// The hooks that `run` gives an agent fill its command line, so then its name is enough.
 fn typed(step: &Step) -> String {
     let command = command(&step.argv);
     match command.split_once(' ') {
-        Some((name, _)) if step.role == "agent" && command.len() > SHORTEST_COMMAND * 3 => {
+        Some((name, _)) if step.role == "agent" && command.contains("agentlog hook") => {
             format!("{name} …")
         }
         _ => command,
