@@ -3,4 +3,8 @@ SELECT min(seq) AS seq, data ->> 'code' AS code, arg_min(data ->> 'message', seq
 FROM lines
 WHERE kind = 'warning'
 GROUP BY code
+UNION ALL
+SELECT min(seq), 'discarded', 'reports were discarded: ' || string_agg(total || ' ' || reason, ', ' ORDER BY reason)
+FROM (SELECT min(seq) AS seq, reason, sum(count) AS total FROM discarded GROUP BY reason)
+HAVING count(*) > 0
 ORDER BY 1;

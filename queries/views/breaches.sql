@@ -26,6 +26,12 @@ FROM effects
 JOIN covered USING (session, kind, subject, aliases)
 WHERE effect = 'deny'
 UNION ALL
+-- Renaming a folder takes what is denied below it out from under the rule.
+SELECT session, seq, time, process, 'denied_by_policy', matcher.type, real_path, matcher.scope, error
+FROM files
+JOIN matchers USING (session)
+WHERE op = 'rename' AND error IS NULL AND matcher.effect = 'deny' AND matcher.under ^@ (real_path || '/')
+UNION ALL
 SELECT session, seq, time, process, 'outside_policy', kind, subject, NULL, error
 FROM listed_effects
 SEMI JOIN restrictions USING (session, kind)

@@ -22,7 +22,7 @@ by_id AS (
     FROM exported
     ANTI JOIN outer_calls USING (session, given)
     JOIN reported_calls AS calls
-        ON calls.session = exported.session AND regexp_replace(calls.id, '#\d+$', '') = given
+        ON calls.session = exported.session AND given IN (calls.id, regexp_replace(calls.id, '#\d+$', ''))
     GROUP BY ALL
 ),
 fits AS (

@@ -17,8 +17,6 @@ receivers AS (
     SELECT session, '127.0.0.1' AS address, (data ->> 'port')::INTEGER AS port
     FROM lines
     WHERE kind = 'intake'
-    UNION
-    SELECT session, server, port FROM lookups
 ),
 endpoints AS (
     SELECT *, if(contains(address, ':'), '[' || address || ']', address) || ':' || port AS endpoint
@@ -53,7 +51,9 @@ SELECT session, seq, time, process, 'host', lower(name), [], NULL FROM lookups
 UNION ALL
 -- A program goes by the name that it was run as and by its real one, never by its own argv[0].
 SELECT session, seq, time, process, 'command', parse_filename(called) || arguments,
-    [parse_filename(path) || arguments, path || arguments, called || arguments], NULL
+    [parse_filename(path) || arguments, path || arguments, called || arguments,
+        -- `git -C . push` is `git push`.
+        regexp_replace(parse_filename(path) || arguments, '^git( -[Cc] \S+| --\S+)+', 'git')], NULL
 FROM programs;
 
 -- What every program needs, and so no allow-list has to name.

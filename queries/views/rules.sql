@@ -49,9 +49,14 @@ held AS (
                 AND revoked.origin = added.origin
                 AND revoked.thread = added.thread
                 AND revoked.seq > added.seq
-                AND revoked.matcher.effect = added.matcher.effect
                 AND revoked.matcher.type = added.matcher.type
-                AND revoked.matcher.scope = added.matcher.scope
+                AND if(
+                    -- A person need not spell a scope the same way twice.
+                    revoked.source = 'grant',
+                    coalesce(revoked.matcher.under, revoked.matcher.pattern, revoked.matcher.scope)
+                        = coalesce(added.matcher.under, added.matcher.pattern, added.matcher.scope),
+                    revoked.matcher.effect = added.matcher.effect AND revoked.matcher.scope = added.matcher.scope
+                )
         ) AS withdrawn
     FROM added
     WINDOW alike AS (PARTITION BY session, origin, thread, matcher.type ORDER BY seq)

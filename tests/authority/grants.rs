@@ -25,7 +25,7 @@ fn grants_at_a_moment_are_those_held_then() {
         agentlog grant command make --for 1h
         : > first
         say '"event":"mode","mode":"yolo"'
-        agentlog grant host Docs.Example --revoke
+        agentlog grant host docs.example. --revoke
         : > second
         "#,
     );

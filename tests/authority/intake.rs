@@ -36,6 +36,17 @@ fn the_hook_is_silent_and_succeeds_outside_a_session() {
 }
 
 #[test]
+fn what_a_call_read_from_a_credential_file_is_never_kept() {
+    let scratch = Scratch::new();
+    scratch.write(".env", "DB=canary");
+    let script =
+        r#"begin c1 'cat .env'; say '"event":"tool_result","id":"c1","output":"'"$(cat .env)"'"'"#;
+    harness(&scratch, &[], script);
+    assert_eq!(table(&scratch, "SELECT output_size FROM tool_calls"), ["9"]);
+    assert!(!format!("{:?}", scratch.lines()).contains("canary"));
+}
+
+#[test]
 fn bad_messages_are_counted_and_the_rest_get_through() {
     let scratch = Scratch::new();
     let printed = harness(
@@ -56,6 +67,8 @@ fn bad_messages_are_counted_and_the_rest_get_through() {
     let counts =
         table(&scratch, "SELECT reason, sum(count) FROM discarded GROUP BY ALL ORDER BY ALL");
     assert_eq!(counts, ["malformed 5", "oversized 1"]);
+    let summary = crate::support::succeed(&mut scratch.agentlog(&["show"]));
+    assert!(summary.contains("reports were discarded: 5 malformed, 1 oversized"), "{summary}");
     assert_eq!(
         table(&scratch, "SELECT id, verdict FROM tool_calls JOIN sessions USING (session)"),
         ["c1 complete"]

@@ -107,6 +107,43 @@ fn egress_is_judged_by_name_address_and_port() {
 }
 
 #[test]
+fn a_denial_holds_however_it_is_got_around() {
+    let scratch = Scratch::new();
+    write_in_home(&scratch, ".ssh/id_rsa", "");
+    scratch.record_shell("mv ~/.ssh ~/z; cat ~/z/id_rsa; git -C . --no-pager push; /bin/echo a");
+    let policy = "[deny]\nread = ['~/.ssh/id_rsa']\ncommands = ['git push', '/bin/echo']";
+    let folder = format!("{}/.ssh", scratch.home.display());
+    assert_eq!(
+        subjects(&check(&scratch, policy, &[])),
+        [&folder, "git -C . --no-pager push", "echo a"]
+    );
+}
+
+#[test]
+fn a_question_does_not_make_its_server_a_way_out() {
+    let scratch = Scratch::new();
+    let lines = [53, 443].into_iter().flat_map(|port| {
+        [
+            json!({"kind": "dns_question", "time": 1, "process": 1, "lookup": port, "type": "A",
+                "name": "ok.example", "server": "192.0.2.9", "port": port}),
+            json!({"kind": "connect", "time": 2, "process": 1, "protocol": "tcp", "socket": port,
+                "address": "192.0.2.9", "port": port, "outcome": "established"}),
+            json!({"kind": "traffic", "time": 3, "process": 1, "socket": port, "sent": 5000}),
+        ]
+    });
+    forge::session(&scratch, &lines.collect::<Vec<_>>());
+    let output = check(&scratch, "egress = ['ok.example']", &[]);
+    assert_eq!(subjects(&output), ["192.0.2.9:53", "192.0.2.9:443"]);
+}
+
+#[test]
+fn a_record_that_was_stopped_does_not_pass() {
+    let scratch = Scratch::new();
+    crate::evidence::tools::sample(&scratch).close("stop");
+    assert_eq!(check(&scratch, "[deny]\nread = ['/none']", &[]).status.code(), Some(2));
+}
+
+#[test]
 fn a_record_with_losses_does_not_pass() {
     let scratch = Scratch::new();
     forge::session(&scratch, &[json!({"kind": "lost", "time": 1, "counts": {"open": 3}})]);

@@ -11,8 +11,11 @@ mod real_programs;
 mod servers;
 mod uring;
 
+use std::io::{BufRead, BufReader};
 use std::path::Path;
+use std::process::{Command, Stdio};
 
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 
 use crate::support::{Scratch, succeed};
@@ -77,4 +80,23 @@ impl Scratch {
             test(&scratch, &scratch.workload(name, width));
         }
     }
+}
+
+/// Records a workload that prints a line, waits for its input to end, works, and prints another.
+/// With `stall`, the recorder is stopped while it works.
+fn stalled(scratch: &Scratch, run: &mut Command, stall: bool) {
+    let mut run = run.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut output = BufReader::new(run.stdout.take().unwrap()).lines();
+    output.next().expect("the workload starts").unwrap();
+    let pids = scratch.value("SELECT data->'pids' FROM events WHERE kind = 'recorder'");
+    let signal = |signal| {
+        for pid in pids.as_array().unwrap().iter().filter(|_| stall) {
+            kill_process(Pid::from_raw(pid.as_i64().unwrap() as i32).unwrap(), signal).unwrap();
+        }
+    };
+    signal(Signal::STOP);
+    drop(run.stdin.take());
+    output.next().expect("the workload finishes").unwrap();
+    signal(Signal::CONT);
+    assert!(run.wait().unwrap().success());
 }

@@ -1,10 +1,6 @@
 //! Recorded + lost = made, and a flood of reads pushes nothing else out.
 
 use std::collections::BTreeMap;
-use std::io::{BufRead, BufReader};
-use std::process::Stdio;
-
-use rustix::process::{Pid, Signal, kill_process};
 
 use crate::support::{Scratch, succeed};
 
@@ -27,20 +23,7 @@ fn flood(ring: &str, scene: &[&str], stall: bool) -> Tally {
     let scratch = Scratch::new();
     let program = scratch.workload("flood", "64");
     let mut run = scratch.agentlog(&["run", "--quiet", "--ring-size", ring, "--", &program]);
-    let mut run = run.args(scene).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    let mut output = BufReader::new(run.stdout.take().unwrap()).lines();
-    output.next().expect("the workload starts").unwrap();
-    let pids = scratch.value("SELECT data->'pids' FROM events WHERE kind = 'recorder'");
-    let signal = |signal| {
-        for pid in pids.as_array().unwrap().iter().filter(|_| stall) {
-            kill_process(Pid::from_raw(pid.as_i64().unwrap() as i32).unwrap(), signal).unwrap();
-        }
-    };
-    signal(Signal::STOP);
-    drop(run.stdin.take());
-    output.next().expect("the workload finishes").unwrap();
-    signal(Signal::CONT);
-    assert!(run.wait().unwrap().success());
+    super::stalled(&scratch, run.args(scene), stall);
 
     let tally = tally(&scratch);
     let report = succeed(&mut scratch.agentlog(&["verify", "--format", "json"]));

@@ -93,6 +93,17 @@ fn a_path_is_whole_up_to_path_max_and_flagged_beyond() {
 }
 
 #[test]
+fn a_symlink_that_is_removed_at_once_still_shows_where_it_led() {
+    let scratch = Scratch::new();
+    let script = "ln -s .. h; : > t; mv t h/.profile; rm h";
+    // With the recorder stopped, the link is surely gone before it looks.
+    let mut run = scratch.agentlog(&["run", "--quiet", "--", "sh", "-c"]);
+    let run = run.arg(format!("echo; read go; {script}; echo"));
+    super::stalled(&scratch, run, true);
+    scratch.expect("SELECT real_target FROM files WHERE op = 'rename'", "$ROOT/home/.profile");
+}
+
+#[test]
 fn a_path_in_a_chroot_is_given_in_full() {
     let scratch = Scratch::new();
     scratch.play("files", &["chrooted"]);

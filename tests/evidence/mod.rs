@@ -9,5 +9,5 @@ mod golden;
 mod hostile;
 mod retention;
 mod stores;
-mod tools;
+pub mod tools;
 mod verdicts;

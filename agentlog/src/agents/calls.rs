@@ -40,6 +40,7 @@ struct Known {
     server: Option<String>,
     input: String,
     target: Option<u64>,
+    names_credential: bool,
     started: Time,
     /// Set by its result, its refusal or the end of the turn.
     closed: Option<Time>,
@@ -150,7 +151,11 @@ impl Calls {
             let decision = Decision { about: about.clone(), ..decision };
             statements.push((heard.time, Statement::Decision(decision)));
         }
-        if let Some(End { output, failed, .. }) = end.filter(|_| !known.ended) {
+        if let Some(End { mut output, failed, .. }) = end.filter(|_| !known.ended) {
+            // A result need not repeat its call's input.
+            if let Some(output) = output.as_mut().filter(|_| known.names_credential) {
+                (output.text, output.cut) = (String::new(), true);
+            }
             (known.ended, known.closed) = (true, Some(heard.time));
             // Telemetry spells an input its own way, so only a hook's can be compared.
             let rewritten = heard.channel == Channel::Hook
@@ -257,6 +262,7 @@ impl Calls {
             server: call.server.clone(),
             input: call.input.fingerprint.clone(),
             target: target(&call),
+            names_credential: call.names_credential(),
             started: heard.time,
             closed: None,
             asked: false,

@@ -120,10 +120,7 @@ impl Reader<'_> {
 
     /// The output of a call that names a credential file is only fingerprinted.
     pub fn end(&self, call: &Call, output: &Value, failed: bool, milliseconds: &Value) -> End {
-        let words =
-            call.command.iter().flat_map(|text| text.split([' ', '\n', '"', '\'', ';', '<']));
-        let mut named = words.chain(call.paths.iter().map(String::as_str));
-        let secret = named.any(|word| is_credential_file(Path::new(word)));
+        let secret = call.names_credential();
         let output = match output {
             Value::Null => None,
             Value::String(text) => Some(self.excerpt(text, if secret { 0 } else { MAX_CONTENT })),
@@ -206,6 +203,13 @@ impl Reader<'_> {
 }
 
 impl Call {
+    pub(super) fn names_credential(&self) -> bool {
+        let words =
+            self.command.iter().flat_map(|text| text.split([' ', '\n', '"', '\'', ';', '<']));
+        let mut named = words.chain(self.paths.iter().map(String::as_str));
+        named.any(|word| is_credential_file(Path::new(word)))
+    }
+
     /// A patch sent as a command holds the contents of the files that it names.
     fn without_patched_secrets(mut self) -> Self {
         let secret = self.paths.iter().any(|path| is_credential_file(Path::new(path)));

@@ -50,10 +50,22 @@ pub fn matcher(subject: Subject, scope: &str, roots: Roots) -> Result<Matcher, S
     match subject {
         Subject::Read | Subject::Write => Ok(path(&roots.absolute(scope))),
         Subject::Host => host(scope),
-        Subject::Command => Ok(wildcard(&format!("{} *", scope.trim_end_matches(" *")))),
+        Subject::Command => {
+            Ok(wildcard(&format!("{} *", real_command(scope).trim_end_matches(" *"))))
+        }
         Subject::Tool => Ok(wildcard(scope)),
         _ => Ok(Matcher::default()),
     }
+}
+
+/// The kernel reports `/bin/rm` as `/usr/bin/rm`, where the one folder is a link to the other.
+fn real_command(scope: &str) -> String {
+    let (program, arguments) = scope.split_at(scope.find(' ').unwrap_or(scope.len()));
+    let real =
+        program.rsplit_once('/').filter(|_| program.starts_with('/')).and_then(|(folder, name)| {
+            Some(Path::new(folder).canonicalize().ok()?.join(name).to_str()?.to_owned())
+        });
+    real.unwrap_or_else(|| program.to_owned()) + arguments
 }
 
 pub fn expression(pattern: String) -> Matcher {
@@ -79,7 +91,10 @@ pub fn path(glob: &Path) -> Matcher {
     for part in rest.split('/').filter(|part| !part.is_empty()) {
         pattern += &match part {
             "**" => "(?:/.*)?".to_owned(),
-            _ => format!("/{}", escape(part).replace(r"\*", "[^/]*").replace(r"\?", "[^/]")),
+            _ => {
+                let part = escape(part).replace(r"\*\*", ".*").replace(r"\*", "[^/]*");
+                format!("/{}", part.replace(r"\?", "[^/]"))
+            }
         };
     }
     let needle = longest(rest.split(['*', '?', '/']));
@@ -110,11 +125,15 @@ pub fn host(written: &str) -> Result<Matcher, String> {
     let is_label = |label: &str| {
         !label.is_empty() && label.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
     };
+    let is_numeric = name.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
+    let is_bad_address = is_numeric && name.parse::<Ipv4Addr>().is_err();
     let pattern = match name.parse() {
         Ok(IpAddr::V6(address)) => escape(&format!("[{address}]")),
         _ if name == "*" => ".*".to_owned(),
         _ if name == "localhost" => r"(?:localhost|127\.\d+\.\d+\.\d+|\[::1\])".to_owned(),
-        _ if domain.split('.').all(is_label) => escape(name).replace(r"\*", ".+"),
+        _ if domain.split('.').all(is_label) && !is_bad_address => {
+            escape(name).replace(r"\*", ".+")
+        }
         _ => network(name).ok_or_else(|| {
             format!(
                 "`{written}` is not a host. Write `example.com`, `*.example.com`, \
@@ -168,6 +187,7 @@ pub mod tests {
             (Read, "./src/**", "/h/w/src/a/b", "/h/w/other"),
             (Read, "../lib", "/h/lib/x", "/h/w/lib"),
             (Read, "**/.env", "/h/w/.env", "/h/w/a.env"),
+            (Read, "d/**.pem", "/h/w/d/e/k.pem", "/h/w/k.pem"),
             (Read, "/tmp/cc*.o", "/tmp/cc1.o", "/tmp/cc/1.o"),
             (Host, "API.Example.COM.", "api.example.com:443", "api.example.com.evil:443"),
             (Host, "*.example.com:443", "a.b.example.com:443", "a.example.com:80"),
@@ -197,7 +217,9 @@ pub mod tests {
 
     #[test]
     fn what_is_not_a_host_is_refused() {
-        for text in ["a b", "example.com/path", "a.*.com", "host:http", "10.0.0.0/33", "a,b"] {
+        for text in
+            ["a b", "example.com/path", "a.*.com", "host:http", "10.0.0.0/33", "a,b", "10.0.0.300"]
+        {
             assert!(host(text).is_err(), "{text}");
         }
     }

@@ -141,6 +141,11 @@ impl Resolver {
     }
 }
 
+/// Asks only the kernel's cache, so it is for a directory that has just been looked up.
+pub fn is_gone(directory: &[u8]) -> bool {
+    open(directory, ResolveFlags::CACHED).is_err()
+}
+
 fn open(directory: &[u8], resolve: ResolveFlags) -> Result<OwnedFd, Errno> {
     let flags = OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC;
     openat2(CWD, directory, flags, Mode::empty(), resolve | ResolveFlags::NO_MAGICLINKS)

@@ -23,7 +23,7 @@ const ENDINGS: &[&str] = &[
 const LAST_WORDS: &[&str] = &["pass", "auth", "pat", "sig", "signature", "sshpass"];
 
 pub fn is_secret(name: &str) -> bool {
-    if name.starts_with("--no-") || name.starts_with("--ask-") {
+    if ["--no-", "--ask-", "--show-"].iter().any(|start| name.starts_with(start)) {
         return false;
     }
     let last_word = name.rsplit(['_', '-']).next().unwrap_or(name);

@@ -36,8 +36,14 @@ impl Scanner {
         let bytes = text.as_bytes();
         let input = Text { text, expands: bytes.contains(&b'$') };
         let mut secrets = Vec::new();
-        secrets.extend(self.expected.take().and_then(|expected| input.expected(expected, 0)));
-        let mut at = secrets.last().map_or(0, |secret| secret.end);
+        let mut hide = |first: Range<usize>| {
+            let rest = value::remainder(text, &first);
+            let end = rest.last().unwrap_or(&first).end;
+            secrets.extend([first].into_iter().chain(rest));
+            end
+        };
+        let first = self.expected.take().and_then(|expected| input.expected(expected, 0));
+        let mut at = first.map_or(0, &mut hide);
         let mut longest = at;
         while at < bytes.len() {
             let start = at;
@@ -47,8 +53,7 @@ impl Scanner {
             if at == start {
                 at += self.punctuation(&bytes[at..]);
             } else if let Some(secret) = self.after_word(&input, start..at) {
-                at = secret.end;
-                secrets.push(secret);
+                at = hide(secret);
             }
             longest = longest.max(at - start);
         }
@@ -80,7 +85,10 @@ impl Scanner {
             let private = label.ends_with("PRIVATE ") || label.ends_with("PRIVATE KEY ");
             return private.then(|| shapes::key_body(text, word.end)).flatten();
         }
-        if name.starts_with('-') {
+        // `aws configure set` takes a name and its value as a flag would.
+        if name.starts_with('-')
+            || (name == "aws_secret_access_key" && !rest.trim_start().starts_with(['=', ':', '"']))
+        {
             return self.flag(input, word);
         }
         if name == "Bearer" && rest.starts_with(' ') {
@@ -97,7 +105,17 @@ impl Scanner {
             _ if matches!(name, "--user" | "--proxy-user") && self.short_flag.is_some() => {
                 Expected::UserAndPassword
             }
-            Some(ShortFlag::UserAndPassword(flag)) if name == flag => Expected::UserAndPassword,
+            // It may end a run of flags, as in `-su`.
+            Some(ShortFlag::UserAndPassword(flag))
+                if !name.starts_with("--")
+                    && name.ends_with(&flag[1..])
+                    && !text[word.end..].starts_with(':') =>
+            {
+                Expected::UserAndPassword
+            }
+            Some(ShortFlag::UserAndPassword(flag)) if name.starts_with(flag) => {
+                return input.expected(Expected::UserAndPassword, word.start + flag.len());
+            }
             Some(ShortFlag::Either(flag)) if name == flag => {
                 // A second one belongs to the wrapped command, as in `sshpass -p X ssh -p 22`.
                 self.short_flag = None;

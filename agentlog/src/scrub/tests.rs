@@ -46,6 +46,8 @@ fn hides_values_in_scripts() {
         "git clone https://me:«p@ss»@host.example/x https://«0123456789abcdef0123»@host.example",
         "npm config set //host.example/:_authToken=«FAKE»",
         "mysql -u root -p«hunter2» shop; mkdir -pv x; sshpass -p «pw1» ssh -p 22 host",
+        "db --password '«p»;«hunter2»&«x9»' --token \"«Tr0ub4»(«dor»\"; other",
+        "curl -su me:«pw1» -uyou:«pw2» h; aws configure set aws_secret_access_key «FAKE1234»",
         "java -Ddb.password=«hunter2» --env=API_TOKEN=«t0»",
     ]);
 }
@@ -70,6 +72,7 @@ fn never_hides_a_command() {
         "x --token=«a»$(id) --token=«b»;id --token=«c»|sh",
         "x --token=\"«a»; rm -rf ~\"",
         "x --password 'rm -rf b'",
+        "x --token '«a»;id' --token '«a»|./evil'",
         "TOKEN= rm -rf a",
         "TOKEN=rm; $TOKEN -rf a",
         "TOKEN='«payload» now'; eval $TOKEN",
@@ -86,6 +89,7 @@ fn never_hides_a_command() {
 fn leaves_ordinary_text_alone() {
     check_text(&[
         "cargo build --max-tokens 5 --no-password db --password-file secret.txt",
+        "git log --show-signature main",
         "PWD=/srv SSH_AUTH_SOCK=/run/a TOKEN=$OTHER sort --key=2",
         "error: bad token: expired; let token = lexer_state.next(); auth::login",
         "ssh://git@host.example:22/x npm_package_version task-0123456789abcdef01234567",
@@ -97,6 +101,7 @@ fn an_argument_list_gets_the_markers_of_its_script() {
     let cases: &[&[&str]] = &[
         &["db", "--password", "«correct horse»", "--token=«two phrases»", "plain"],
         &["curl", "-u", "me:«pw1»", "-H", "Authorization: Basic «RkFLRTpGQUtF»"],
+        &["db", "--password", "«p»;«hunter2»", "PGPASSWORD=«abc»<«defghi»"],
         &["sh", "-c", "db --password «hunter2»", "--token", "rm -rf a"],
     ];
     for case in cases {

@@ -48,12 +48,32 @@ pub fn find(text: &str, at: usize, spaces: bool) -> Option<Range<usize>> {
 
     let end = word_end(text, start);
     let word = text[start..end].trim_end_matches([',', '}', ']']);
-    let is_call = text[end..].starts_with('(');
+    let is_call = !delimited && text[end..].starts_with('(');
     if is_call || !may_hide(word) {
         return None;
     }
     let phrase = (spaces && delimited).then(|| phrase_end(text, start)).flatten();
     Some(start..phrase.filter(|&phrase| phrase > end).unwrap_or(start + word.len()))
+}
+
+/// The further parts of a password that has shell syntax in it, which itself stays in view.
+pub fn remainder(text: &str, first: &Range<usize>) -> Vec<Range<usize>> {
+    let (before, after) = (&text[..first.start], &text[first.end..]);
+    let is_own_argument = || !before.contains([' ', '\n', '?', '/']);
+    let length = match before.chars().next_back() {
+        Some(quote @ ('\'' | '"')) => after.find(quote),
+        _ => is_own_argument().then_some(after.len()),
+    };
+    let is_one_word = |rest: &&str| !rest.contains([' ', '\t', '\n', '`', '$', '=']);
+    let Some(rest) = length.map(|length| &after[..length]).filter(is_one_word) else {
+        return Vec::new();
+    };
+    let (mut parts, mut start) = (Vec::new(), first.end);
+    for word in rest.split(|it: char| it.is_ascii() && !is_plain(it as u8)) {
+        parts.extend(may_hide(word).then_some(start..start + word.len()));
+        start += word.len() + 1;
+    }
+    parts
 }
 
 fn phrase_end(text: &str, start: usize) -> Option<usize> {

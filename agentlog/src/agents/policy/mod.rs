@@ -117,13 +117,18 @@ impl PolicyFile {
 }
 
 /// Refuses an entry that would silently match nothing.
-fn check(subject: Subject, scope: &str) -> Result<(), String> {
+pub fn check(subject: Subject, scope: &str) -> Result<(), String> {
     let is_path = matches!(subject, Subject::Read | Subject::Write);
+    let has_choices = scope
+        .split('{')
+        .skip(1)
+        .any(|rest| rest.split_once('}').is_some_and(|it| it.0.contains(',')));
     let why = match scope {
         "" => "an entry is empty",
         _ if scope.contains(char::REPLACEMENT_CHARACTER) => "this is not UTF-8. Save it as UTF-8",
         _ if subject == Subject::Host => return rule::host(scope).map(drop),
         _ if is_path && scope.starts_with('$') => "variables are not expanded. Write `~` or a path",
+        _ if is_path && has_choices => "braces are not expanded. Write each path as an entry",
         _ if is_path && scope.starts_with('~') && !Path::new(scope).starts_with("~") => {
             "only `~/` is expanded. Write another user's home as an absolute path"
         }
@@ -179,6 +184,7 @@ mod tests {
                 "line 3: `b example` is not a host",
             ),
             ("[deny]\nread = [\"$HOME/.ssh\"]", "line 2: variables are not expanded"),
+            ("read = [\"~/{a,b}\"]", "line 1: braces are not expanded"),
             ("write = \".\"", "line 1"),
             ("# nothing", "sets no rule"),
         ] {

@@ -74,7 +74,9 @@ fn parts(path: &str, home: &str, cwd: &str) -> Parts {
     };
     // A name that a policy cannot spell is covered by its folder.
     let spellable = |name: &&str| {
-        !matches!(*name, "" | "." | "..") && name.trim() == *name && !name.contains('\u{fffd}')
+        !matches!(*name, "" | "." | "..")
+            && name.trim() == *name
+            && !name.contains(['\u{fffd}', '{'])
     };
     let names = rest.split('/').skip(1).take_while(spellable);
     let mut parts: Parts = [start].into_iter().chain(names).map(str::to_owned).collect();

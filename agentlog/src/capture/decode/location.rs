@@ -3,8 +3,9 @@
 use agentlog_common::record::{CWD_SLOT, PIECE, Path, Tag};
 use zerocopy::FromBytes;
 
+use super::links::Links;
 use crate::capture::raw::Raw;
-use crate::capture::view::{Mounts, Resolver};
+use crate::capture::view::{self, Mounts, Resolver};
 use crate::event::file::Location;
 use crate::event::text;
 
@@ -17,6 +18,7 @@ const ROUTINE_LOOKUPS: usize = 256;
 pub struct Places {
     mounts: Mounts,
     pub resolver: Resolver,
+    pub links: Links,
 }
 
 /// A path that the probe walked. It has no trailing slash, so the top is empty.
@@ -38,7 +40,7 @@ pub enum Effort {
 
 impl Places {
     pub fn new(mounts: Mounts) -> Self {
-        Self { mounts, resolver: Resolver::default() }
+        Self { mounts, resolver: Resolver::default(), links: Links::default() }
     }
 
     /// The kernel's own file, if the record has one with a path.
@@ -110,7 +112,10 @@ impl Places {
 
     fn infer(&mut self, path: &[u8]) -> Option<String> {
         let (directory, last) = path.split_at(memchr::memrchr(b'/', path)?);
-        let mut real = self.resolver.resolve(directory)?;
+        let mut real = self.resolver.resolve(directory).or_else(|| {
+            let led_to = self.links.follow(directory).filter(|_| view::is_gone(directory))?;
+            Some(self.resolver.resolve(&led_to).unwrap_or(led_to))
+        })?;
         real.pop_if(|byte| *byte == b'/');
         real.extend_from_slice(last);
         Some(path_text(real))

@@ -4,6 +4,7 @@ mod dns;
 mod file;
 mod greeting;
 mod hand_off;
+mod links;
 mod location;
 mod net;
 mod privilege;
@@ -141,7 +142,11 @@ impl Decoder {
             Family::Operands if rule.loss == Loss::Reach => {
                 out.emit(reach::call(&syscall, places, &self.processes)?);
             }
-            Family::Operands => out.emit(file::change(&syscall, places)?),
+            Family::Operands => {
+                let change = file::change(&syscall, places)?;
+                places.links.note(&change);
+                out.emit(change);
+            }
             Family::Exec => out.emit(self.processes.failed_exec(&syscall, places)?),
             Family::Identity => out.emit(privilege::call(&syscall)?),
             Family::Socket | Family::Send => self.network.call(&syscall, places, out),

@@ -7,7 +7,7 @@ use jiff::SignedDuration;
 use serde_json::json;
 
 use crate::agents::client::{self, Receipt};
-use crate::agents::rule;
+use crate::agents::policy;
 use crate::event::authority::{Effect, Subject};
 use crate::event::claim::Approver;
 
@@ -37,9 +37,7 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
         ensure!(!self.scope.trim().is_empty(), "the scope is empty; name what is granted");
-        if self.kind == Subject::Host {
-            rule::host(&self.scope).map_err(|why| anyhow!(why))?;
-        }
+        policy::check(self.kind, &self.scope).map_err(|why| anyhow!(why))?;
         let seconds = |span: SignedDuration| u32::try_from(span.as_secs()).ok().filter(|n| *n > 0);
         let seconds =
             self.duration.map(|span| seconds(span).context("--for takes a second or more"));

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use crate::agents::policy::{PolicyFile, suggest};
 use crate::agents::rule::Roots;
+use crate::analysis::answer::summary::Record;
 use crate::analysis::{Database, Selection, sql};
 use crate::cli::{Global, report};
 use crate::present::{Format, count, print_records, warn_of_losses};
@@ -97,9 +98,11 @@ impl Check {
 
         let columns: &[_] = match self.format {
             Format::Table if policies.len() == 1 => {
-                &["seq", "reason", "kind", "subject", "rule", "tool_call"]
+                &["seq", "reason", "kind", "subject", "rule", "count", "tool_call"]
             }
-            Format::Table => &["session", "seq", "reason", "kind", "subject", "rule", "tool_call"],
+            Format::Table => {
+                &["session", "seq", "reason", "kind", "subject", "rule", "count", "tool_call"]
+            }
             _ => &[
                 "session",
                 "seq",
@@ -121,13 +124,14 @@ impl Check {
             })?;
         }
         let is_whole = |verified: &Verified| {
-            verified.report.lost.total() == 0 && verified.report.close.is_some()
+            // A kernel without io_uring always lacks those probes.
+            Record { missing_probes: Vec::new(), ..Record::of(verified) }.is_whole()
         };
         let (status, summary) = match violations.len() {
             0 if database.sessions().iter().all(is_whole) => (0, "no violations".to_owned()),
             0 => (
                 UNDECIDED,
-                "no violations seen, but the record is unfinished or lost events".to_owned(),
+                "no violations seen, but the record is not whole; see `agentlog show`".to_owned(),
             ),
             found => (VIOLATED, count(found as u64, "violation")),
         };
