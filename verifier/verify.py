@@ -94,6 +94,7 @@ def open_bundle(archive: tarfile.TarFile) -> tuple[IO[bytes], bytes, int, bool]:
             is_plain = member.type in (tarfile.REGTYPE, tarfile.AREGTYPE)
             require(is_safe and is_plain and name not in members, f"unsafe member {name!a}")
             members[name] = member
+    require(archive.offset + 512 <= Path(str(archive.name)).stat().st_size, "the bundle is cut")
     ledgers = members.keys() & {"ledger.jsonl.zst", "redacted.zst"}
     require(len(ledgers) == 1 and "manifest.json" in members, "this archive is not a bundle")
     require(members["manifest.json"].size <= MIB, "the manifest is too large")

@@ -1,16 +1,17 @@
 -- Which sessions looked up or connected to a host, or a subdomain of it. Use it with --all.
--- $host: a name or an address, in any case; `*` and `?` are wildcards
+-- $host: a name, an address or a URL, in any case; `*` and `?` are wildcards
 WITH contacts AS (
     SELECT session, seq, time, op AS action, coalesce(host, address) AS destination, port, outcome,
         bytes_sent
     FROM connections
     WHERE op <> 'listen'
-        AND (host_matches(host, $host) OR host_matches(dns_name, $host) OR address GLOB lower($host))
+        AND (host_matches(host, bare_host($host)) OR host_matches(dns_name, bare_host($host))
+            OR address GLOB lower(bare_host($host)))
     UNION ALL
     SELECT session, seq, time, 'lookup', lower(name), NULL,
         coalesce(error, if(answered, 'answered', 'unanswered')), NULL
     FROM lookups
-    WHERE host_matches(name, $host)
+    WHERE host_matches(name, bare_host($host))
 )
 SELECT
     session, name, username, host, min(seq) AS seq, min(time) AS time, action, destination, port,

@@ -176,10 +176,15 @@ fn a_slip_in_a_rule_is_pointed_out() {
     closed_sample(&scratch);
     let export = || scratch.agentlog(&["export", "--format", "bundle", "-o", "bundle"]);
     let output =
-        export().args(["--redact-kind", "files", "--redact-path", "/etc"]).output().unwrap();
+        export().args(["--redact-kind", "files", "--redact-path", "/none"]).output().unwrap();
     assert_eq!(stderr(&output).matches("matched no line").count(), 1, "{}", stderr(&output));
     refuse(export().args(["--redact-kind", "lost"]), "always shows");
+    assert_eq!(scratch.query("SELECT DISTINCT op FROM files"), [json!({"op": "open"})]);
+    let shown = ["query", "-s", "./bundle", "--format", "json", "FROM files"];
+    assert_eq!(json_of(&mut scratch.agentlog(&shown)).0, json!([]));
+    refuse(export().args(["--redact-kind", "promt"]), "name a group");
     refuse(export().args(["--redact-time", "09:00"]), "FROM..TO");
+    refuse(export().args(["--redact-time", "09:50..09:30"]), "ends before it begins");
 }
 
 #[test]

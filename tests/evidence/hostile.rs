@@ -28,15 +28,23 @@ fn escapes_links_and_ambiguity_are_refused() {
         (member("pax", b'x', b"19 path=../planted\n"), "sets `path`"),
         (member("./ledger.jsonl.zst", b'0', b"x"), "twice"),
         (member("redacted.zst", b'0', b"x"), "exactly one ledger"),
-        (member("contents", b'0', &[0; 2000])[..1024].to_vec(), "cut short"),
-        (vec![b'x'; 512], "damaged"),
     ] {
-        scratch.write("hostile", [pack(&members), extra].concat());
+        scratch.write("hostile", [extra, pack(&members)].concat());
         refuse(&mut scratch.agentlog(&["verify", "hostile"]), message);
         refuse(
             &mut scratch.agentlog(&["query", "--unverified", "-s", "hostile", "SELECT 1"]),
             message,
         );
+    }
+    let whole = pack(&members);
+    let unended = &whole[..whole.len() - 1024];
+    for (bytes, message) in [
+        (unended[..unended.len() - 512].to_vec(), "cut short"),
+        (unended.to_vec(), "cut short"),
+        ([unended, &[b'x'; 512]].concat(), "damaged"),
+    ] {
+        scratch.write("hostile", bytes);
+        refuse(&mut scratch.agentlog(&["verify", "hostile"]), message);
     }
     assert!(!outside.exists() && !scratch.home.join("planted").exists());
 

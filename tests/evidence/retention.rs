@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::forge::{self, LEDGER};
 use super::tools::*;
-use crate::support::{Scratch, succeed};
+use crate::support::{Scratch, stderr, succeed};
 
 /// What happened to each session, and the exit code.
 #[track_caller]
@@ -23,6 +23,10 @@ fn a_pruned_session_differs_from_a_deleted_one_and_a_hold_keeps_one() {
     scratch.write("notes", "so that there are contents to erase");
     let [pruned, held, deleted] = [(); 3].map(|()| record(&scratch));
     fs::remove_dir_all(scratch.store.join("sessions").join(deleted)).unwrap();
+    for command in ["sessions", "show"] {
+        let output = scratch.agentlog(&[command]).output().unwrap();
+        assert!(stderr(&output).contains("the store has lost 1 session"), "{command}");
+    }
     succeed(&mut scratch.agentlog(&["hold", &held]));
     let holds =
         || column(&json_of(&mut scratch.agentlog(&["hold", "--format", "json"])).0, "session");

@@ -152,7 +152,7 @@ pub fn unpack(path: &Path) -> Members {
 }
 
 pub fn pack(members: &Members) -> Vec<u8> {
-    members.iter().flat_map(|(name, bytes)| member(name, b'0', bytes)).collect()
+    members.iter().flat_map(|(name, bytes)| member(name, b'0', bytes)).chain([0; 1024]).collect()
 }
 
 /// One member of a tar archive, with no check on its name or type.

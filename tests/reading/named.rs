@@ -36,7 +36,8 @@ fn touched_finds_a_path_however_it_is_typed() {
 fn contacted_finds_a_host_its_subdomains_and_its_address() {
     let scratch = with_session(&story());
     let contacted = |host| columns(&scratch, &["query", "contacted", host], "action destination");
-    for host in ["host=DROP.example.", "*.drop.example", "192.0.2.2"] {
+    for host in ["host=DROP.example.", "*.drop.example", "192.0.2.2", "https://drop.example:443/x"]
+    {
         assert_eq!(contacted(host), json!([["connect", "up.drop.example"]]), "{host}");
     }
     assert_eq!(contacted("silent.example"), json!([["lookup", "silent.example"]]));

@@ -28,6 +28,7 @@ fn each_filter_chooses_its_events() {
         (&["--host", "192.0.2.2", "--kind", "connect"], &[13]),
         // The connect and its outcome come before anything names the host.
         (&["--host", "DROP.example"], &[13, 14, 15, 16, 17]),
+        (&["--host", "https://drop.example:443/x"], &[13, 14, 15, 16, 17]),
         (&["--process", "2", "--kind", "file,exit"], &[6, 19, 20]),
         (&["--process", "curl", "--kind", "process"], &[4, 20]),
     ] {

@@ -32,7 +32,9 @@ pub struct View {
 impl View {
     pub fn all() -> impl Iterator<Item = Self> {
         const NAMES: &str = "sessions events processes execs files connections lookups privileges \
-            reaches uring losses tool_calls grants findings changes";
+            reaches uring losses tool_calls grants findings changes net_changes scripts prompts \
+            claims conversations attributions tool_effects violations unexplained_commands \
+            unused_grants discarded";
         NAMES.split(' ').filter_map(|name| {
             Some(Self { name, description: opening_comment(DEFINITIONS.get(name)?.sql).next()? })
         })

@@ -77,6 +77,7 @@ impl Selection {
 
 /// Every session that the caller can read, with a warning if that is not all of them.
 pub fn readable_sessions(store: &Store) -> Result<Vec<Session>> {
+    store.warn_of_deletions()?;
     let known = store.ids()?.len();
     let sessions = store.sessions()?;
     if let hidden @ 1.. = known.saturating_sub(sessions.len()) {

@@ -69,6 +69,9 @@ pub fn run(global: &Global, args: &Args) -> Result<ExitCode> {
         Some(format) => print_list(format, diffs)?,
         None => print_patch(diffs)?,
     }
+    if caveats.files == 0 && !args.path.is_empty() {
+        warn("nothing changed at that --path, which is a file or a folder, with no wildcards");
+    }
     caveats.lines.iter().for_each(|line| warn(line));
     if let more @ 1.. = caveats.count.saturating_sub(MAX_WARNINGS) {
         warn(&format!("and {} more; `--format table` lists them", count(more, "file")));
@@ -84,6 +87,7 @@ struct SnapshotRow {
 
 #[derive(Default)]
 struct Caveats {
+    files: u64,
     count: u64,
     has_damage: bool,
     lines: Vec<String>,
@@ -91,6 +95,7 @@ struct Caveats {
 
 impl Caveats {
     fn note(&mut self, FileDiff { path, change, witnessed, patch }: &FileDiff) {
+        self.files += 1;
         self.has_damage |= matches!(patch, Err(Missed::Damaged));
         let caveat = match patch {
             Err(reason) => format!("has no diff: {}", reason.explain()),
@@ -186,7 +191,11 @@ fn call_id(database: &Database, call: &str) -> Result<String> {
 
 /// Recorded paths hold no `.` or `..`, and the file need not exist on this machine.
 fn absolute(session: &Session, typed: &Path) -> String {
-    let mut path = PathBuf::from(contents::workspace(session));
+    let home = session.intro().user.as_ref().and_then(|user| user.home.as_deref());
+    let (mut path, typed) = match (home, typed.strip_prefix("~")) {
+        (Some(home), Ok(rest)) => (PathBuf::from(home), rest),
+        _ => (PathBuf::from(contents::workspace(session)), typed),
+    };
     for part in typed.components() {
         match part {
             Component::CurDir => {}

@@ -46,6 +46,7 @@ pub(super) fn write_local<T>(
     write: impl FnOnce(&mut dyn Write) -> Result<T>,
 ) -> Result<T> {
     let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+    ensure!(folder.is_dir(), "{}: there is no folder {}", cannot_write(path), folder.display());
     let fill = |mut draft: &File| -> Result<T> {
         let result = buffered(&mut draft, write).with_context(|| cannot_write(path))?;
         draft.sync_all().with_context(|| cannot_write(path))?;

@@ -20,6 +20,7 @@ pub const REDACTED_LEDGER: &str = "redacted.zst";
 pub const FORMAT: &str = "agentlog-bundle";
 pub const VERSION: u32 = 1;
 
+const BLOCK: u64 = 512;
 const MAX_MEMBERS: usize = 250_000;
 const MAX_MANIFEST: u64 = 1 << 20;
 const MAX_EXTENDED_HEADER: u64 = 4096;
@@ -84,7 +85,9 @@ fn list(file: &File) -> Result<BTreeMap<String, Range<u64>>> {
         let name = path.trim_start_matches("./").trim_end_matches('/');
         let start = entry.raw_file_position();
         let range = start..start.saturating_add(entry.size());
-        ensure!(range.end <= size, "the archive is cut short in `{path}`");
+        // Even the last member is followed by a block, which marks the end.
+        let is_followed = range.end <= size && range.end.next_multiple_of(BLOCK) + BLOCK <= size;
+        ensure!(is_followed, "the archive is cut short at `{path}`");
         match entry.header().entry_type() {
             EntryType::XHeader => check_extended_header(&mut entry)?,
             EntryType::Directory if path == "./" || path == "." => {}

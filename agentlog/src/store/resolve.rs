@@ -1,6 +1,6 @@
 //! Finds the sessions in a store, and the one that a `SESSION` argument means.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -16,6 +16,7 @@ use super::source::Source;
 use super::{keeper, layout};
 use crate::event::text;
 use crate::ledger::{Id, Keyring};
+use crate::present::{count, warn};
 
 /// A store as a reader sees it, with the keys that the reader trusts. It need not exist.
 #[derive(Clone)]
@@ -156,7 +157,29 @@ impl Store {
         }
     }
 
+    /// An answer from the sessions that are left must not pass for one from all of them.
+    pub fn warn_of_deletions(&self) -> Result<()> {
+        let mut gone = BTreeSet::new();
+        for act in self.log().acts() {
+            match act {
+                Act::Start { session, .. } => gone.insert(*session),
+                Act::Tombstone { session, .. } => gone.remove(session),
+                _ => false,
+            };
+        }
+        // Listed after the log was read, as a new session gets its folder first.
+        let gone = &gone - &BTreeSet::from_iter(self.ids()?);
+        if !gone.is_empty() {
+            let gone = count(gone.len() as u64, "session");
+            warn(&format!(
+                "the store has lost {gone} with no tombstone; run `agentlog verify --all`"
+            ));
+        }
+        Ok(())
+    }
+
     fn last(&self) -> Result<Session> {
+        self.warn_of_deletions()?;
         let mut sessions = self.sessions()?;
         let here = std::env::current_dir().unwrap_or_default();
         let here = text::from_bytes(here.as_os_str().as_encoded_bytes());

@@ -45,7 +45,11 @@ fn sessions_kinds_and_times_choose_the_rows() {
     let period = ["--since", "2026-01-02T03:04:12Z", "--until", "+13s", "--kind", "open,dns"];
     let rows = exported(&scratch, "jsonl", &[&[&one[..]], &period[..]].concat());
     assert_eq!(field(&rows, "kind"), json!(["open", "open", "dns_question"]));
-    assert!(said(&mut export(&scratch, "csv", &["--kind", "opne"])).contains("no event matches"));
+    assert!(said(&mut export(&scratch, "csv", &["--kind", "mknod"])).contains("no event matches"));
+    crate::evidence::tools::refuse(
+        &mut export(&scratch, "csv", &["--kind", "opne"]),
+        "name a group",
+    );
 }
 
 #[test]

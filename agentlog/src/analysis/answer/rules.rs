@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::Severity;
+use crate::agents::policy;
 use crate::analysis::named::opening_comment;
 use crate::analysis::{Database, catalog};
 use crate::event::text;
@@ -233,6 +234,7 @@ fn read_silences(file: &Path) -> Result<Vec<Silence>> {
 }
 
 fn read_text(file: &Path) -> Result<String> {
-    let text = String::from_utf8(fs::read(file)?).context("it is not UTF-8; save it as that")?;
-    Ok(text.trim_start_matches('\u{feff}').to_owned())
+    let text = policy::decode(&fs::read(file)?);
+    ensure!(!text.contains(char::REPLACEMENT_CHARACTER), "it is not UTF-8; save it as that");
+    Ok(text)
 }

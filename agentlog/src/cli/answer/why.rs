@@ -17,7 +17,7 @@ use crate::present::{Format, print_records, warn_of_losses};
     allow_missing_positional = true,
     after_help = "Examples:
   agentlog why 5120
-  agentlog why 7f3a ~/.bashrc
+  agentlog why 7f3a '~/.bashrc'
   agentlog why drop.example"
 )]
 pub struct Args {

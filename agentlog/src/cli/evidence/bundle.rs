@@ -2,19 +2,20 @@
 
 use std::io::{self, Write};
 
-use anyhow::{Result, ensure};
+use anyhow::{Error, Result, ensure};
 use clap::Args;
 
 use crate::export::Filter;
 use crate::export::bundle::{self, PathPattern, Period, Redaction};
 use crate::ledger;
 use crate::present::count;
+use crate::present::timeline::parse_kind;
 use crate::store::Verified;
 
 #[derive(Args)]
 #[command(next_help_heading = "Bundles")]
 pub struct BundleOptions {
-    /// Withhold lines of these kinds
+    /// Withhold lines of these kinds, or of the groups file, process, net, dns and tool
     #[arg(long, value_name = "KIND", value_delimiter = ',', value_parser = withholdable)]
     redact_kind: Vec<String>,
     /// Withhold lines that mention a path that matches, or one below it
@@ -57,6 +58,12 @@ pub fn write(verified: &Verified, redaction: &Redaction, out: &mut dyn Write) ->
 }
 
 fn withholdable(kind: &str) -> Result<String> {
-    ensure!(!ledger::must_be_shown(kind), "a bundle always shows the header, losses and the close");
-    Ok(kind.to_owned())
+    let kind = parse_kind(kind).map_err(Error::msg)?;
+    ensure!(
+        !ledger::must_be_shown(&kind),
+        "a bundle always shows the header, losses and the close"
+    );
+    ensure!(kind != "finding", "findings are not in the ledger; withhold their evidence");
+    ensure!(kind != "write", "a bundle withholds whole kinds; use `file`, or --redact-path");
+    Ok(kind)
 }

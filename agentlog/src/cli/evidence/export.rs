@@ -71,6 +71,7 @@ impl Export {
     pub fn run(self, global: &Global) -> Result<ExitCode> {
         self.check_options()?;
         let sessions = self.resolve(&global.store)?;
+        self.protect(&sessions, &global.store)?;
         let is_shipment = match self.format {
             Format::Parquet => true,
             Format::Bundle => self.all || sessions.len() > 1 || export::names_folder(&self.output),
@@ -81,7 +82,6 @@ impl Export {
         }
         let verify = |session: Session| session.verified(self.trust.unverified);
         let sessions = sessions.into_iter().map(verify).collect::<Result<Vec<_>>>()?;
-        self.protect(&sessions, &global.store)?;
         let written = write_file(&self.output, |out| self.write(&sessions, out))?;
         if written == Some(0) {
             warn("no event matches, so the export is empty; times are in UTC");
@@ -143,9 +143,12 @@ impl Export {
     }
 
     /// A slip of the hand must not replace the evidence with its export.
-    fn protect(&self, sessions: &[Verified], store: &Path) -> Result<()> {
-        let Ok(output) = self.output.canonicalize() else { return Ok(()) };
-        let mut sources = sessions.iter().map(|it| it.session.folder()).chain([store]);
+    fn protect(&self, sessions: &[Session], store: &Path) -> Result<()> {
+        let Ok(output) = std::path::absolute(&self.output) else { return Ok(()) };
+        let existing = output.ancestors().find_map(|path| path.canonicalize().ok());
+        let is_local = self.output != Path::new("-") && !self.output.starts_with("s3:");
+        let Some(output) = existing.filter(|_| is_local) else { return Ok(()) };
+        let mut sources = sessions.iter().map(Session::folder).chain([store]);
         ensure!(
             !sources.any(|source| source.canonicalize().is_ok_and(|it| output.starts_with(it))),
             "{} is part of the record itself; name another file",

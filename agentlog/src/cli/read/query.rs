@@ -16,7 +16,7 @@ use crate::present::{Format, print_records, print_rows, warn_of_losses};
   agentlog query \"SELECT time, argv FROM execs\"
   agentlog query \"DESCRIBE files\"
   agentlog query egress
-  agentlog query --all touched path=~/.aws")]
+  agentlog query --all touched path='~/.aws'")]
 pub struct Args {
     /// SQL, the name of a query, or - to read SQL from stdin
     #[arg(value_name = "SQL|NAME", required_unless_present = "list", allow_hyphen_values = true)]

@@ -35,9 +35,9 @@ pub fn run(global: &Global, args: &Args) -> Result<()> {
     let stream =
         Stream::open(args.session.verified(&global.store)?, &options, Position::default())?;
     if print_all(stream, Printer::new(args.format, false)?)? == 0 && is_for_people {
-        let hint = "`agentlog query 'SELECT DISTINCT kind FROM events'` lists this session's kinds";
-        let hint = if args.filter.kind.is_empty() { "times are in UTC" } else { hint };
-        writeln!(io::stderr(), "No event matches; {hint}.")?;
+        let has_time = args.filter.since.is_some() || args.filter.until.is_some();
+        let hint = if has_time { "; times are in UTC" } else { "" };
+        writeln!(io::stderr(), "No event matches{hint}.")?;
     }
     Ok(())
 }

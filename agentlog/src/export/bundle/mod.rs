@@ -98,6 +98,7 @@ fn select(verified: &Verified, redaction: &Redaction) -> Result<Selection> {
     let copy = tempfile::tempfile().context("cannot make a temporary file; check TMPDIR")?;
     let mut copy = BufWriter::new(copy);
     let (mut cursor, mut censor) = (verified.read()?, Censor::new(redaction, session));
+    censor.check_periods()?;
     while let Some(block) = cursor.next_block()? {
         if redaction.is_empty() {
             block.lines()?.iter().for_each(|(_, line)| take_contents(line));

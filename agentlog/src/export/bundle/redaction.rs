@@ -2,13 +2,14 @@
 
 use std::str::FromStr;
 
-use anyhow::{Context, Error, Result};
+use anyhow::{Context, Error, Result, ensure};
 use serde_json::Value;
 
 use super::paths::{self, PathPattern};
 use crate::event::Envelope;
 use crate::export::Filter;
 use crate::ledger::Header;
+use crate::present::timeline::is_of_kind;
 use crate::store::{Piece, Session};
 
 pub struct Redaction {
@@ -83,6 +84,19 @@ impl<'a> Censor<'a> {
         }
     }
 
+    /// A period that is the wrong way round would withhold nothing.
+    pub fn check_periods(&self) -> Result<()> {
+        let started = self.header.map(|header| header.started).unwrap_or_default();
+        for Period { written, within } in &self.redaction.periods {
+            let is_reversed = within
+                .since
+                .zip(within.until)
+                .is_some_and(|(from, to)| from.resolve(started) >= to.resolve(started));
+            ensure!(!is_reversed, "--redact-time {written} ends before it begins");
+        }
+        Ok(())
+    }
+
     pub fn shows(&mut self, line: &str) -> bool {
         self.judge(line).unwrap_or(false)
     }
@@ -97,7 +111,7 @@ impl<'a> Censor<'a> {
             let cwd = line["cwd"].as_str().unwrap_or(self.workspace);
             mentions = paths::mentions(&line, cwd, self.home);
         }
-        let by_kind = kinds.iter().map(|withheld| withheld == kind);
+        let by_kind = kinds.iter().map(|withheld| is_of_kind(kind, &Value::Null, withheld));
         let by_time = periods.iter().map(|period| period.within.keeps(kind, time, started));
         let by_path = paths.iter().map(|path| mentions.iter().any(|text| path.is_in(text)));
         let mut is_shown = keep.keeps(kind, time, started);

@@ -37,6 +37,8 @@ impl Staging {
                 _ if !is_filtered => sql!("export/whole"),
                 // They say how far the other rows can be trusted.
                 "sessions" | "losses" => sql!("export/whole"),
+                // Their rows are not lines.
+                "conversations" | "attributions" => sql!("export/whole"),
                 "findings" if events.filter.names_kind("finding") => sql!("export/period"),
                 _ => sql!("export/chosen"),
             };

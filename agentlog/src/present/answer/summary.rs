@@ -24,7 +24,7 @@ pub fn print(screen: &mut Screen, summary: &Summary) -> io::Result<()> {
     screen.lines(above.iter().chain([&tally]).chain(&findings).chain(&below))
 }
 
-pub fn heading(Summary { session, .. }: &Summary) -> Line {
+pub fn heading(Summary { session, record, .. }: &Summary) -> Line {
     let account = session.user.as_ref().zip(session.host.as_ref());
     let period = session.started.map(|started| {
         let is_same_day =
@@ -40,7 +40,7 @@ pub fn heading(Summary { session, .. }: &Summary) -> Line {
     let status = match (session.exit_code, &session.signal) {
         (_, Some(signal)) => Some(format!("killed by {signal}")),
         (Some(code), _) => Some(format!("exit {code}")),
-        (None, None) => session.ended.is_none().then(|| "running".to_owned()),
+        (None, None) => (record.verdict == Verdict::Live).then(|| "running".to_owned()),
     };
     let parts = [
         Some(format!("{:.8}", session.id)),

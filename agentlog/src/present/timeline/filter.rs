@@ -7,9 +7,9 @@ use jiff::Timestamp;
 use regex::Regex;
 use serde_json::Value;
 
+use super::kinds::{is_of_kind, parse_kind};
 use super::{Entry, strings};
 use crate::analysis::Moment;
-use crate::index::is_file_kind;
 
 /// An event must pass every option that is given, and any one of an option's values.
 #[derive(Args, Clone, Default)]
@@ -69,8 +69,7 @@ pub struct Caused {
 
 impl Filter {
     pub fn new(args: &FilterArgs, started: Timestamp) -> Self {
-        let host =
-            |typed: &String| wildcards(&format!("*.{}", typed.trim_matches('.').to_lowercase()));
+        let host = |typed: &String| wildcards(&format!("*.{}", bare_host(typed).to_lowercase()));
         let has_subject = args.tool_call.is_some()
             || [&args.path, &args.host, &args.process].iter().any(|values| !values.is_empty());
         Self {
@@ -176,37 +175,15 @@ impl Filter {
     }
 }
 
-/// Whether a line is of the kind or group that `--kind` names.
-pub fn is_of_kind(kind: &str, data: &Value, typed: &str) -> bool {
-    let is_dns = kind.starts_with("dns_");
-    match typed {
-        "file" => is_file_kind(kind),
-        "write" => is_file_kind(kind) && (data["access"] != "read" || data["created"] == true),
-        "process" => matches!(kind, "adopt" | "fork" | "exec" | "exit"),
-        "net" => is_dns || SOCKET_KINDS.contains(&kind),
-        "dns" => is_dns,
-        "tool" => kind.starts_with("tool_"),
-        typed => typed == kind,
+/// The host in a URL or in `host:port`, as `bare_host` finds it in SQL.
+fn bare_host(typed: &str) -> &str {
+    let rest = typed.split_once("://").map_or(typed, |(_, rest)| rest);
+    let authority = rest.split('/').next().unwrap_or(rest);
+    match authority.rsplit_once(':') {
+        Some((host, _)) if !host.contains(':') || host.ends_with(']') => host,
+        _ => authority,
     }
-}
-
-const SOCKET_KINDS: [&str; 7] =
-    ["connect", "send", "listen", "accept", "outcome", "traffic", "server_name"];
-
-/// Forgives capitals, hyphens and the names of the views.
-fn parse_kind(typed: &str) -> Result<String, &'static str> {
-    let kind = typed.trim().to_lowercase().replace('-', "_");
-    Ok(match kind.as_str() {
-        "" => return Err("name a kind, such as exec"),
-        "files" | "writes" | "execs" | "opens" | "findings" | "privileges" | "tool_calls" => {
-            kind.trim_end_matches('s')
-        }
-        "processes" => "process",
-        "network" | "connections" => "net",
-        "lookups" => "dns",
-        other => other,
-    }
-    .into())
+    .trim_matches(['.', '[', ']'])
 }
 
 /// Every path that a line names.

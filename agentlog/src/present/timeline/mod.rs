@@ -2,6 +2,7 @@
 
 mod describe;
 mod filter;
+mod kinds;
 mod print;
 mod stream;
 
@@ -13,7 +14,8 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 pub use self::describe::describe;
-pub use self::filter::{FilterArgs, is_of_kind};
+pub use self::filter::FilterArgs;
+pub use self::kinds::{is_of_kind, parse_kind};
 pub use self::print::{Printer, Tone};
 pub use self::stream::{Position, Stream, StreamOptions};
 use crate::ledger::kind_of;
