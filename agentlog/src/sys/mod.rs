@@ -5,8 +5,10 @@ pub mod accounts;
 pub mod bpf;
 pub mod credentials;
 pub mod lock;
+pub mod memory;
 pub mod process;
 pub mod signal;
+pub mod uring;
 
 use std::io;
 
@@ -14,4 +16,3 @@ use std::io;
 fn check(status: libc::c_int) -> io::Result<libc::c_int> {
     if status == -1 { Err(io::Error::last_os_error()) } else { Ok(status) }
 }
-pub mod uring;
