@@ -6,7 +6,7 @@ use std::process::{Command, Output};
 use serde_json::{Value, json};
 
 use super::tools::{GOLDEN, exit_code};
-use crate::support::{Scratch, stderr, stdout};
+use crate::support::{Scratch, stderr, stdout, succeed};
 
 /// Runs each case, checks its exit code, and hands on those that have a verdict.
 fn each_case(verifier: impl Fn() -> Command, check: impl Fn(&Value, &Output)) {
@@ -68,4 +68,28 @@ fn the_python_verifier_reaches_the_golden_verdicts() {
         let report: Value = serde_json::from_slice(&output.stdout).unwrap();
         assert_eq!(essence(&report, &report["block"]), essence(case, &case["block"]), "{case}");
     });
+}
+
+/// A real recording by the first release, with every kind of file that a session keeps.
+#[test]
+fn a_recorded_session_still_opens_whole() {
+    let scratch = Scratch::new();
+    let read = |args: &[&str]| {
+        let mut command = scratch.agentlog(args);
+        succeed(command.args(["./recorded", "--key", "recorded.pub"]).current_dir(GOLDEN))
+    };
+    for (args, expected) in [
+        (&["verify"][..], "0 erased or left out, 0 damaged"),
+        (&["show"], "< cat /home/dev/.aws/credentials < sh fix.sh < call 1 < approved by user"),
+        (&["show"], "127.0.0.1:9 (not reached)"),
+        (&["grants"], "policy"),
+        (&["diff"], "-price = 7\n+price = 007\n"),
+        (&["diff", "--print", "fix.sh"], "echo 'price = 007'"),
+        (&["export", "--format", "asciicast"], "done"),
+        (&["query", "SELECT text FROM prompts", "-s"], "Pad the price."),
+        (&["query", "SELECT count(*) FROM files WHERE path LIKE '%/price.txt'", "-s"], "1001"),
+    ] {
+        let printed = read(args);
+        assert!(printed.contains(expected), "{args:?} gave {printed}");
+    }
 }
