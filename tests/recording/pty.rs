@@ -11,7 +11,9 @@ use crate::support::{Scratch, wait_until};
 
 pub const PROMPT: &str = "prompt> ";
 /// Makes the terminal on stdin the controlling one of an interactive shell.
-pub const SHELL: [&str; 7] = ["setsid", "--ctty", "env", "PS1=prompt> ", "bash", "--norc", "-i"];
+/// It saves no history, which it would do while the scratch home is being removed.
+pub const SHELL: [&str; 8] =
+    ["setsid", "--ctty", "env", "HISTFILE=", "PS1=prompt> ", "bash", "--norc", "-i"];
 
 pub struct Pty {
     master: File,
