@@ -10,8 +10,7 @@ opened AS NOT MATERIALIZED (
         AND NOT (list_has_any(flags, ['directory', 'path']) AND access = 'read')
         -- A file with no name yet counts when it is linked.
         AND NOT list_contains(flags, 'tmpfile')
-        -- bubblewrap makes its mount points there, in memory, before it enters its sandbox.
-        AND NOT (mount_ns IS NOT NULL AND starts_with(real_path, '/newroot/'))
+        AND NOT is_sandbox_setup(real_path, mount_ns)
 ),
 receivers AS (
     SELECT session, '127.0.0.1' AS address, (data ->> 'port')::INTEGER AS port

@@ -16,8 +16,7 @@ wanted AS MATERIALIZED (
     FROM file_groups
     JOIN marked USING (shape)
     WHERE (changes OR coalesce(other_path, path) IN (FROM wanted_paths) OR may_be_credential(name))
-        -- bubblewrap makes its mount points there, in memory, before it enters its sandbox.
-        AND (mount_ns IS NULL OR NOT coalesce(other_path, path) ^@ '/newroot/')
+        AND NOT is_sandbox_setup(coalesce(other_path, path), mount_ns)
 ),
 repeats AS (
     SELECT shape, path, process, min(seq) AS seq, max(seq) AS last_seq, min(time) AS time

@@ -12,6 +12,8 @@ use std::time::Duration;
 
 use rustix::net::{AddressFamily, SocketAddrUnix, SocketFlags, SocketType, connect, socket_with};
 
+use crate::sys::process::{parent_of, peer};
+
 pub const MAX_MESSAGE: usize = 16 << 20;
 pub(super) const SOCKET_PREFIX: &str = "agentlog/";
 
@@ -62,17 +64,7 @@ fn recordings() -> Vec<(u32, String)> {
 }
 
 fn ancestors() -> Vec<u32> {
-    let parent = |pid: &u32| {
-        let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
-        let after_name = stat.rsplit(|byte| *byte == b')').next()?;
-        str::from_utf8(after_name)
-            .ok()?
-            .split_whitespace()
-            .nth(1)?
-            .parse()
-            .ok()
-            .filter(|pid| *pid > 1)
-    };
+    let parent = |pid: &u32| parent_of(*pid).filter(|pid| *pid > 1);
     std::iter::successors(Some(std::process::id()), parent).take(128).collect()
 }
 
@@ -82,7 +74,7 @@ fn deliver(name: &str, heading: &str, payload: &[u8]) -> io::Result<UnixStream> 
     let socket = socket_with(AddressFamily::UNIX, SocketType::STREAM, flags, None)?;
     connect(&socket, &SocketAddrUnix::new_abstract_name(name.as_bytes())?)?;
     // Anyone can take an abstract name, and another user must not get the agent's messages.
-    let listener = crate::sys::process::peer(&socket)?.uid;
+    let listener = peer(&socket)?.uid;
     if listener != 0 && listener != rustix::process::geteuid().as_raw() {
         return Err(io::ErrorKind::PermissionDenied.into());
     }

@@ -10,11 +10,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::inherited::Environment;
-use super::policy::decode;
 use super::rule::{self, Roots};
 use super::{claude, codex, gemini};
 use crate::event::authority::{Effect, Rule, Subject};
 use crate::event::claim::Agent;
+use crate::event::text::from_edited;
 
 const MAX_SIZE: u64 = 1 << 20;
 const MAX_FILES_IN_FOLDER: usize = 64;
@@ -134,7 +134,7 @@ pub fn read(file: &Path) -> io::Result<Vec<u8>> {
 }
 
 pub fn load(file: &Path) -> Option<Value> {
-    document(file, &decode(&read(file).ok()?)).ok()
+    document(file, &from_edited(&read(file).ok()?)).ok()
 }
 
 /// The error never quotes the file, which could hold a secret.
@@ -164,7 +164,7 @@ pub fn rules_in_file(
     bytes: &[u8],
     places: &Places,
 ) -> Result<Vec<Rule>, String> {
-    let text = decode(bytes);
+    let text = from_edited(bytes);
     if file.extension().is_some_and(|extension| extension == "rules") {
         return Ok(codex::rules::in_rule_file(&text));
     }

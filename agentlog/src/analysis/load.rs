@@ -20,6 +20,7 @@ use crate::store::Verified;
 const STRETCH: u64 = 32 << 10;
 /// The end of an indexed ledger is short, so the search for its last part starts small.
 const FIRST_LOOK: u64 = 1024;
+/// Below this many, each query keeps to one thread.
 const FEW_EVENTS: u64 = 250_000;
 
 /// A range of one session's lines, and where to get those about files.

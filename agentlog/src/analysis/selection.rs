@@ -24,6 +24,24 @@ impl Trust {
     pub fn store(&self, path: &Path) -> Result<Store> {
         Store::trusting(path, self.key.as_slice())
     }
+
+    /// With `all` every readable session, then those that are `wanted`. With neither, the last.
+    pub fn sessions<'a>(
+        &self,
+        store: &Path,
+        all: bool,
+        wanted: impl IntoIterator<Item = &'a String>,
+    ) -> Result<Vec<Session>> {
+        let store = self.store(store)?;
+        let mut sessions = if all { readable_sessions(&store)? } else { Vec::new() };
+        for wanted in wanted {
+            sessions.push(store.resolve(wanted)?);
+        }
+        if !all && sessions.is_empty() {
+            sessions.push(store.resolve("last")?);
+        }
+        Ok(sessions)
+    }
 }
 
 /// `[SESSION]`, for a command about one session.
@@ -60,14 +78,7 @@ pub struct Selection {
 impl Selection {
     /// Refuses if any session is damaged, and warns of each doubtful one.
     pub fn verified(&self, store: &Path) -> Result<Vec<Verified>> {
-        let store = self.trust.store(store)?;
-        let mut sessions = if self.all { readable_sessions(&store)? } else { Vec::new() };
-        for wanted in &self.sessions {
-            sessions.push(store.resolve(wanted)?);
-        }
-        if !self.all && sessions.is_empty() {
-            sessions.push(store.resolve("last")?);
-        }
+        let sessions = self.trust.sessions(store, self.all, &self.sessions)?;
         let verify = |session: &Session| session.clone().verified(self.trust.unverified);
         let shares =
             in_parallel(&sessions, |share| share.iter().map(verify).collect::<Result<Vec<_>>>())?;

@@ -14,6 +14,7 @@ use super::load::{Probes, control};
 use crate::event::kernel::Event;
 use crate::event::process::Adopt;
 use crate::event::{ProcessId, text};
+use crate::sys::process::parent_of;
 
 impl Probes {
     /// Follows a process that is held before its exec, and whatever it starts.
@@ -80,11 +81,4 @@ fn children_of(parents: &HashMap<u32, ProcessId>) -> io::Result<Vec<(u32, Proces
         children.extend(pid.and_then(|pid| Some((pid, *parents.get(&parent_of(pid)?)?))));
     }
     Ok(children)
-}
-
-fn parent_of(pid: u32) -> Option<u32> {
-    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
-    // The name before it may hold anything, parentheses too.
-    let fields = str::from_utf8(&stat[memchr::memrchr(b')', &stat)? + 1..]).ok()?;
-    fields.split_whitespace().nth(1)?.parse().ok()
 }

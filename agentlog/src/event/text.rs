@@ -36,6 +36,24 @@ pub fn from_os(name: impl AsRef<OsStr>) -> String {
     from_bytes(name.as_ref().as_bytes()).into_owned()
 }
 
+/// Reads a file that people pass around, which may come back with a byte-order mark or as UTF-16.
+pub fn from_saved(bytes: &[u8]) -> String {
+    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
+        let units: Vec<_> = bytes.as_chunks().0.iter().copied().map(unit).collect();
+        String::from_utf16_lossy(&units)
+    };
+    match bytes {
+        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
+        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8_lossy(rest).into_owned(),
+    }
+}
+
+/// [`from_saved`], with any editor's line endings made `\n`.
+pub fn from_edited(bytes: &[u8]) -> String {
+    from_saved(bytes).trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")
+}
+
 /// The inverse of [`from_bytes`].
 pub fn to_bytes(text: &str) -> Vec<u8> {
     let mut bytes = Vec::with_capacity(text.len());

@@ -7,6 +7,8 @@ use std::path::Path;
 
 use rustix::fs::{Mode, OFlags};
 
+use crate::event::text;
+
 /// Root-only, because whoever can open a file can lock it and so stall every recorder.
 pub const LOCK: &str = "store.lock";
 pub const STORE_ID: &str = "store.id";
@@ -64,14 +66,7 @@ pub fn read_text(path: &Path) -> io::Result<String> {
     if File::open(path)?.take(MAX_TEXT).read_to_end(&mut bytes)? as u64 == MAX_TEXT {
         return Err(io::Error::other("it is over 1 GiB; split it"));
     }
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
-    };
-    Ok(match &bytes[..] {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8_lossy(rest).into_owned(),
-    })
+    Ok(text::from_saved(&bytes))
 }
 
 /// Creates a file with exactly this mode, whatever the umask.

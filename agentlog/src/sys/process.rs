@@ -100,3 +100,10 @@ pub fn peer(socket: impl AsFd) -> io::Result<Peer> {
     })?;
     Ok(Peer { pid: peer.pid as u32, uid: peer.uid, gid: peer.gid })
 }
+
+pub fn parent_of(pid: u32) -> Option<u32> {
+    let stat = std::fs::read(format!("/proc/{pid}/stat")).ok()?;
+    // The name before it may hold anything, parentheses too.
+    let fields = str::from_utf8(&stat[memchr::memrchr(b')', &stat)? + 1..]).ok()?;
+    fields.split_whitespace().nth(1)?.parse().ok()
+}

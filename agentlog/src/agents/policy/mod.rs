@@ -12,6 +12,7 @@ use toml::Spanned;
 
 use super::rule::{self, Roots};
 use crate::event::authority::{Effect, Policy, Rule, Subject};
+use crate::event::text::from_edited;
 
 const MAX_SIZE: u64 = 1 << 20;
 
@@ -64,7 +65,7 @@ impl PolicyFile {
             "{} is over 1 MiB: is it a policy?",
             path.display()
         );
-        Self::parse(path, decode(&bytes))
+        Self::parse(path, from_edited(&bytes))
     }
 
     fn parse(path: &Path, text: String) -> Result<Self> {
@@ -137,27 +138,13 @@ pub fn check(subject: Subject, scope: &str) -> Result<(), String> {
     Err(why.to_owned())
 }
 
-/// Takes text as editors save it: with a byte-order mark, in UTF-16, or with any line ending.
-pub fn decode(bytes: &[u8]) -> String {
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units: Vec<_> = bytes.as_chunks().0.iter().copied().map(unit).collect();
-        String::from_utf16_lossy(&units)
-    };
-    let text = match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        _ => String::from_utf8_lossy(bytes).into_owned(),
-    };
-    text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::agents::rule::tests::roots;
 
     fn parse(bytes: &[u8]) -> Result<Policy> {
-        Ok(PolicyFile::parse(Path::new("p.toml"), decode(bytes))?.resolve(roots()))
+        Ok(PolicyFile::parse(Path::new("p.toml"), from_edited(bytes))?.resolve(roots()))
     }
 
     #[test]

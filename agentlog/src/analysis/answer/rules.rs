@@ -11,7 +11,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::Severity;
-use crate::agents::policy;
 use crate::analysis::named::opening_comment;
 use crate::analysis::{Database, catalog};
 use crate::event::text;
@@ -234,7 +233,7 @@ fn read_silences(file: &Path) -> Result<Vec<Silence>> {
 }
 
 fn read_text(file: &Path) -> Result<String> {
-    let text = policy::decode(&fs::read(file)?);
+    let text = text::from_edited(&fs::read(file)?);
     ensure!(!text.contains(char::REPLACEMENT_CHARACTER), "it is not UTF-8; save it as that");
     Ok(text)
 }

@@ -10,7 +10,7 @@ use clap::{Args, ValueEnum};
 use indicatif::ProgressBar;
 
 use super::bundle::{self, BundleOptions};
-use crate::analysis::{Trust, readable_sessions};
+use crate::analysis::Trust;
 use crate::cli::{Global, report};
 use crate::export::{self, Events, Filter, Shelf, Shipped, dataset, progress, write_file};
 use crate::present::timeline::FilterArgs;
@@ -129,14 +129,8 @@ impl Export {
 
     /// Each session once.
     fn resolve(&self, store: &Path) -> Result<Vec<Session>> {
-        let store = self.trust.store(store)?;
-        let mut sessions = if self.all { readable_sessions(&store)? } else { Vec::new() };
-        for wanted in self.sessions.iter().chain(&self.more_sessions) {
-            sessions.push(store.resolve(wanted)?);
-        }
-        if sessions.is_empty() && !self.all {
-            sessions.push(store.resolve("last")?);
-        }
+        let wanted = self.sessions.iter().chain(&self.more_sessions);
+        let mut sessions = self.trust.sessions(store, self.all, wanted)?;
         let mut seen = HashSet::new();
         sessions.retain(|session| seen.insert(session.id()));
         Ok(sessions)
