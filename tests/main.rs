@@ -7,4 +7,5 @@ mod contents;
 mod evidence;
 mod reading;
 mod recording;
+mod snapshots;
 mod support;
