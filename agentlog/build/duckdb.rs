@@ -4,14 +4,14 @@ use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::{env, fs};
 
-use crate::{Result, missing, tools};
+use crate::{Result, tools};
 
 pub fn link(out: &Path) -> Result {
     if env::var_os("CARGO_FEATURE_BUNDLED").is_some() {
         return Ok(());
     }
     if !tools::duckdb().exists() {
-        return Err(missing("DuckDB's library"));
+        return Err(tools::missing("DuckDB's library").into());
     }
     // Cargo lets the tests that it runs load libraries from here, but not from outside `target`.
     let link = out.join(tools::DUCKDB_FILE);

@@ -1,9 +1,9 @@
-//! Builds the probes, embeds `queries/` and links DuckDB.
+//! Embeds `queries/` and links DuckDB.
 
 mod duckdb;
-mod probes;
 mod queries;
-mod setup;
+#[path = "../../xtask/src/tools.rs"]
+#[allow(dead_code, reason = "each build script needs a part of it")]
 mod tools;
 
 use std::path::PathBuf;
@@ -16,10 +16,7 @@ fn main() -> ExitCode {
     // Tests find the agents and other tools that they drive here.
     println!("cargo::rustc-env=AGENTLOG_TOOLS={}", tools::directory().display());
     println!("cargo::rustc-check-cfg=cfg(fuzzing)");
-    let built = setup::run_if_asked(&workspace, &out)
-        .and_then(|()| probes::build(&workspace, &out))
-        .and_then(|()| queries::embed(&workspace.join("queries"), &out))
-        .and_then(|()| duckdb::link(&out));
+    let built = queries::embed(&workspace.join("queries"), &out).and_then(|()| duckdb::link(&out));
     match built {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
@@ -30,12 +27,3 @@ fn main() -> ExitCode {
 }
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
-
-fn missing(what: &str) -> Box<dyn std::error::Error> {
-    format!(
-        "{what} is not installed. Run `cargo xtask setup` in agentlog's source folder, or set \
-         {}=1 to let this build do so.",
-        setup::CONSENT
-    )
-    .into()
-}

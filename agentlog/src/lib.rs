@@ -1,31 +1,23 @@
 //! agentlog, a flight recorder for AI agents on Linux.
 //!
-//! The programs are the interface: this library exports only their entry points.
-//! Data flows one way through the modules:
+//! The programs are the interface: this library exports only their entry points. A module uses
+//! only those to its left:
 //!
 //! ```text
-//! kernel tracepoints -> capture -> event -> ledger -> analysis -> present
-//! agent hooks, OTel  -> agents  ---^                          \-> export
+//! analysis -> diff -> present -> export -> cli
+//! launch -> doctor ----------------------^
 //! ```
 
-mod agents;
 mod analysis;
-mod capture;
 mod cli;
-mod contents;
+mod diff;
 mod doctor;
-mod event;
 mod export;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
-mod index;
 mod launch;
-mod ledger;
 mod present;
-mod recorder;
-mod scrub;
-mod store;
-mod sys;
+
+pub use agentlog_recorder::main as recorder_main;
 
 pub use cli::main as cli_main;
-pub use recorder::main as recorder_main;

@@ -1,5 +1,6 @@
 //! Verdicts, bundles, anchors and retention.
 
+mod agreement;
 mod anchors;
 mod bundles;
 mod contents;

@@ -49,7 +49,7 @@ fn clippy() -> Result<()> {
     clippy.args(["--", "--deny=warnings"]).run()
 }
 
-/// With the target and the settings that `agentlog/build/probes.rs` uses.
+/// With the target and the settings that `agentlog-recorder/build/probes.rs` uses.
 fn clippy_on_probes() -> Result<()> {
     cargo("clippy")
         .args(["--locked", "--package=agentlog-ebpf", "--profile=probes"])

@@ -14,7 +14,6 @@ mod scratch;
 mod setup;
 mod shell;
 mod test;
-#[path = "../../agentlog/build/tools.rs"]
 mod tools;
 mod vm;
 mod workspace;

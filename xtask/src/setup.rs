@@ -1,4 +1,4 @@
-//! Installs what the build needs, where `agentlog/build` looks for it.
+//! Installs what the build needs, where the build scripts look for it.
 
 use std::env::consts::ARCH;
 use std::fs;

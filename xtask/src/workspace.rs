@@ -11,7 +11,7 @@ use crate::shell::Run;
 use crate::{setup, tools};
 
 /// The crates whose tests run as root. Naming the same ones everywhere keeps to one build.
-pub const TESTED: [&str; 2] = ["--package=agentlog", "--package=agentlog-common"];
+pub const TESTED: [&str; 3] = ["--workspace", "--exclude=agentlog-ebpf", "--exclude=xtask"];
 
 #[derive(Clone, Copy)]
 pub enum Profile {

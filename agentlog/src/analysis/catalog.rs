@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::mem;
+use std::path::Path;
 use std::sync::LazyLock;
 
 use super::words::{Word, words};
@@ -16,11 +17,11 @@ pub struct SqlFile {
     pub sql: &'static str,
 }
 
-/// The files directly in one folder of `queries/`, in order of name.
+/// The files in one folder of `queries/` and below it, in order of path.
 pub fn files_in(folder: &str) -> impl Iterator<Item = SqlFile> {
     FILES.iter().filter_map(move |&(path, sql)| {
         let (parent, name) = path.strip_suffix(".sql")?.rsplit_once('/')?;
-        (parent == folder).then_some(SqlFile { name, sql })
+        Path::new(parent).starts_with(folder).then_some(SqlFile { name, sql })
     })
 }
 

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use agentlog_ledger::store::Verified;
 use anyhow::{Context, Result, anyhow};
 use duckdb::types::Value as SqlValue;
 use duckdb::{Config, Connection, Statement, params_from_iter};
@@ -15,7 +16,6 @@ use serde_json::Value;
 use super::definitions::Definitions;
 use super::load::Stretch;
 use super::rows::Rows;
-use crate::store::Verified;
 
 pub struct Database {
     pub(super) connection: Connection,

@@ -7,14 +7,14 @@ use std::os::fd::AsRawFd;
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
+use agentlog_ledger::index::{Index, Part, is_file_kind};
+use agentlog_ledger::store::Verified;
+use agentlog_ledger::{Verdict, kind_of};
 use anyhow::{Context, Result};
 use duckdb::{Appender, Connection, params};
 use rustix::process::{Resource, getrlimit, setrlimit};
 
 use super::{Database, in_parallel};
-use crate::index::{Index, Part, is_file_kind};
-use crate::ledger::{Verdict, kind_of};
-use crate::store::Verified;
 
 /// How many lines are read from a ledger at a time. The cores share such stretches.
 const STRETCH: u64 = 32 << 10;

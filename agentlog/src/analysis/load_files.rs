@@ -1,13 +1,13 @@
 //! Loads the lines about files: from the index where it matches its seals, else from the ledger.
 
+use agentlog_ledger::index::{Index, Shapes, is_file_kind};
+use agentlog_ledger::store::Verified;
 use anyhow::Result;
 use duckdb::{Appender, params};
 use serde_json::json;
 
 use super::Database;
 use super::load::{Stretch, path_of, read_ledger};
-use crate::index::{Index, Shapes, is_file_kind};
-use crate::store::Verified;
 
 /// Where one stretch's rows went.
 struct Loaded {

@@ -14,6 +14,8 @@ pub mod answer;
 pub mod catalog;
 mod database;
 mod definitions;
+#[cfg(test)]
+mod index_tests;
 mod load;
 mod load_files;
 mod moment;

@@ -71,3 +71,20 @@ pub fn parameters(sql: &str) -> Vec<Parameter<'_>> {
     }
     parameters
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    #[test]
+    fn the_documented_views_are_those_outside_the_helpers_folders() {
+        let names = |folder: &str| BTreeSet::from_iter(files_in(folder).map(|file| file.name));
+        let of_layer =
+            |layer| &names(&format!("views/{layer}")) - &names(&format!("views/{layer}/helpers"));
+        let layers = ["kernel", "agent", "authority", "contents", "judgement"];
+        let filed: BTreeSet<_> = layers.into_iter().flat_map(of_layer).collect();
+        assert_eq!(filed, View::all().map(|view| view.name).collect());
+    }
+}

@@ -4,10 +4,10 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
+use agentlog_ledger::store::{Session, Verified};
 use anyhow::{Result, ensure};
 
 use super::Database;
-use crate::store::{Session, Verified};
 
 const SHORTEST_REST: Duration = Duration::from_millis(250);
 

@@ -4,11 +4,10 @@ use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::{panic, thread};
 
+use agentlog_ledger::store::{Session, Store, Verified};
+use agentlog_ledger::wording::{count, warn};
 use anyhow::Result;
 use clap::Args;
-
-use crate::present::{count, warn};
-use crate::store::{Session, Store, Verified};
 
 #[derive(Args, Clone, Default)]
 pub struct Trust {

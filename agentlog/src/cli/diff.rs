@@ -4,6 +4,10 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::{Component, Path, PathBuf};
 use std::process::ExitCode;
 
+use agentlog_ledger::event::version::{Content, Missed, Moment, Snapshot};
+use agentlog_ledger::store::Session;
+use agentlog_ledger::text::from_os;
+use agentlog_ledger::wording::{count, warn};
 use anstyle::{AnsiColor, Style};
 use anyhow::{Context, Result, anyhow, bail};
 use serde::Deserialize;
@@ -11,11 +15,8 @@ use serde_json::json;
 
 use super::Global;
 use crate::analysis::{Database, OneSession, sql};
-use crate::contents::{self, Binary, FileDiff, Filter, for_people};
-use crate::event::text::from_os;
-use crate::event::version::{Content, Missed, Moment, Snapshot};
-use crate::present::{Format, count, print_records, warn};
-use crate::store::Session;
+use crate::diff::{self, Binary, FileDiff, Filter, for_people};
+use crate::present::{Format, print_records};
 
 /// Beyond this many warnings about single files, the rest are counted.
 const MAX_WARNINGS: u64 = 20;
@@ -64,7 +65,7 @@ pub fn run(global: &Global, args: &Args) -> Result<ExitCode> {
         paths: args.path.iter().map(|path| absolute(session, path)).collect(),
     };
     let mut caveats = Caveats::default();
-    let diffs = contents::diffs(&database, session, &filter)?.inspect(|file| caveats.note(file));
+    let diffs = diff::diffs(&database, session, &filter)?.inspect(|file| caveats.note(file));
     match args.format {
         Some(format) => print_list(format, diffs)?,
         None => print_patch(diffs)?,
@@ -194,7 +195,7 @@ fn absolute(session: &Session, typed: &Path) -> String {
     let home = session.intro().user.as_ref().and_then(|user| user.home.as_deref());
     let (mut path, typed) = match (home, typed.strip_prefix("~")) {
         (Some(home), Ok(rest)) => (PathBuf::from(home), rest),
-        _ => (PathBuf::from(contents::workspace(session)), typed),
+        _ => (PathBuf::from(diff::workspace(session)), typed),
     };
     for part in typed.components() {
         match part {
@@ -235,7 +236,7 @@ fn stored(
     }
     if let Some(Row { content, .. }) = chosen {
         let content = content.as_ref().with_context(|| format!("the session created {path}"))?;
-        return contents::read(session, content).map_err(missed);
+        return diff::read(session, content).map_err(missed);
     }
     if let Some(reason) = rows.iter().rev().find_map(|row| row.content.as_ref()?.missed)
         && !at_start
@@ -243,7 +244,7 @@ fn stored(
         return Err(missed(reason));
     }
     let index = snapshots.iter().find_map(|snapshot| snapshot.index.as_ref());
-    match index.map(|index| contents::read_at_start(session, index, &path)) {
+    match index.map(|index| diff::read_at_start(session, index, &path)) {
         Some(Ok(Some(bytes))) => Ok(bytes),
         Some(Err(reason)) => Err(missed(reason)),
         _ => bail!(

@@ -21,7 +21,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, global: &Global) -> Result<ExitCode> {
         if let Some(pid) = self.canary {
-            doctor::canary::sing(Pid::from_raw(pid).context("not a pid")?)?;
+            doctor::canary::trip_probes(Pid::from_raw(pid).context("not a pid")?)?;
             return Ok(ExitCode::SUCCESS);
         }
         let checks = doctor::examine(&global.store);

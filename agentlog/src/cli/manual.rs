@@ -10,7 +10,6 @@ use clap::{CommandFactory, Subcommand};
 use clap_complete::Shell;
 
 use super::Cli;
-use crate::recorder;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -37,7 +36,7 @@ impl Command {
             }
             Self::Man { folder } => fs::create_dir_all(&folder)
                 .and_then(|()| clap_mangen::generate_to(Cli::command(), &folder))
-                .and_then(|()| clap_mangen::generate_to(recorder::command(), &folder))
+                .and_then(|()| clap_mangen::generate_to(agentlog_recorder::command(), &folder))
                 .with_context(|| format!("cannot write man pages in {}", folder.display()))?,
         }
         Ok(ExitCode::SUCCESS)

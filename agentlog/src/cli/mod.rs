@@ -13,9 +13,8 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use agentlog_ledger::text::printable;
 use clap::{Args, CommandFactory, Parser, Subcommand};
-
-use crate::event::text::printable;
 
 /// A flight recorder for AI agents: what a session was granted, and what it did.
 #[derive(Parser)]
@@ -36,7 +35,7 @@ pub struct Global {
         global = true,
         env = "AGENTLOG_STORE",
         value_name = "DIR",
-        default_value = crate::recorder::DEFAULT_STORE,
+        default_value = agentlog_ledger::store::DEFAULT_PATH,
         display_order = 100
     )]
     pub store: PathBuf,

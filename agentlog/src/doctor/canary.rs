@@ -6,13 +6,12 @@ use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::path::Path;
 use std::process::{Command, Stdio};
 
+use agentlog_ledger::store::Store;
 use anyhow::{Context, Result, ensure};
 use rustix::process::{Pid, Signal, geteuid, kill_process};
 use serde_json::Value;
 
 use super::{Check, Status};
-use crate::store::Store;
-use crate::sys;
 
 const FILE: &str = "/agentlog-canary/file";
 const URING_FILE: &std::ffi::CStr = c"/agentlog-canary/uring";
@@ -36,7 +35,7 @@ fn is_uring_open(line: &Value) -> bool {
 }
 
 /// The recorded program. It prints what it could not do, as the probe's prefix and the reason.
-pub fn sing(doctor: Pid) -> Result<()> {
+pub fn trip_probes(doctor: Pid) -> Result<()> {
     Command::new(std::env::current_exe()?).arg("--version").output()?;
     let _ = File::open(FILE);
     let connect = || TcpStream::connect(TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?);
@@ -44,7 +43,7 @@ pub fn sing(doctor: Pid) -> Result<()> {
         // Ignored by default, and sent only to the doctor that started this.
         ("signal", kill_process(doctor, Signal::URG).map_err(io::Error::from)),
         ("inet", connect().map(drop)),
-        ("io_uring", sys::uring::open(URING_FILE)),
+        ("io_uring", agentlog_sys::uring::open(URING_FILE)),
     ];
     for (probe, result) in attempts {
         if let Err(error) = result {

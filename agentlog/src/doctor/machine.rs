@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
+use agentlog_ledger::store::{self, Store};
+
 use super::Status::{self, Failed, Warning};
 use crate::launch::raise;
-use crate::store::{self, Store};
-use crate::{capture, present};
+use crate::present;
 
 const OLDEST_KERNEL: (u32, u32) = (6, 1);
 const LOW_SPACE: u64 = 256 << 20;
@@ -24,7 +25,7 @@ pub fn kernel() -> Finding {
 }
 
 pub fn btf() -> Finding {
-    match capture::check_kernel_types() {
+    match agentlog_recorder::check_kernel_types() {
         Ok(()) => (Status::Ok, "it has every field that the probes need".into()),
         Err(error) => (Failed, format!("{error:#}")),
     }
@@ -73,7 +74,7 @@ pub fn key(path: &Path) -> Finding {
     if store.id().is_none() {
         return (Status::Ok, "the first recording will make it".into());
     }
-    match store.distrust().map(String::from).or_else(|| store.private_key_fault()) {
+    match store.key_fault().map(String::from).or_else(|| store.private_key_fault()) {
         Some(fault) => (Failed, fault),
         None => {
             (Status::Ok, "trusted, and private to root; `agentlog key export` prints it".into())

@@ -4,15 +4,14 @@ use std::fs::File;
 use std::io::Write;
 use std::os::unix::fs::FileExt;
 
+use agentlog_ledger::contents::FOLDER;
+use agentlog_ledger::contents::{MAX_FRAME_BYTES, TRANSCRIPT};
+use agentlog_ledger::event::content::Transcript;
+use agentlog_ledger::store::{Session, Verified};
+use agentlog_ledger::text::{is_deceptive, printable};
+use agentlog_patterns::escapes::{self, Kind};
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
-
-use crate::contents::FOLDER;
-use crate::event::content::Transcript;
-use crate::event::text::{is_deceptive, printable};
-use crate::recorder::transcript::escapes::{self, Kind};
-use crate::recorder::transcript::{FILE_NAME, MAX_FRAME_BYTES};
-use crate::store::{Session, Verified};
 
 /// What a player assumes for output that went to a pipe.
 const DEFAULT_SIZE: (u16, u16) = (80, 24);
@@ -36,7 +35,7 @@ pub fn write(verified: &Verified, out: &mut impl Write) -> Result<()> {
         "session {id} has no transcript; record one with `run --transcript`"
     );
     let file = session
-        .side_file(&format!("{FOLDER}/{FILE_NAME}"))
+        .side_file(&format!("{FOLDER}/{TRANSCRIPT}"))
         .with_context(|| format!("the transcript of session {id} was erased or left out"))?;
 
     let mut cast = Cast { out, session, screen: None, latest: 0.0 };

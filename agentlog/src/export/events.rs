@@ -2,6 +2,8 @@
 
 use std::io::Write;
 
+use agentlog_ledger::store::Verified;
+use agentlog_ledger::wording::warn;
 use anyhow::{Context, Result};
 use indicatif::ProgressBar;
 use serde_json::{Value, json};
@@ -10,8 +12,7 @@ use super::{ocsf, timesketch};
 use crate::analysis::time_value;
 use crate::present::rows::RowWriter;
 use crate::present::timeline::{Entry, FilterArgs, Position, Stream, StreamOptions};
-use crate::present::{Format, json, warn};
-use crate::store::Verified;
+use crate::present::{Format, json};
 
 const COLUMNS: [&str; 13] = [
     "session", "seq", "time", "host", "username", "process", "pid", "program", "kind", "summary",

@@ -3,19 +3,19 @@
 pub mod asciicast;
 pub mod bundle;
 pub mod dataset;
+mod destination;
 mod events;
 mod filter;
+mod incremental;
 pub mod ocsf;
 mod output;
 pub mod progress;
 pub mod report;
 mod s3;
-mod shelf;
-mod shipment;
 mod timesketch;
 
+pub use destination::Destination;
 pub use events::Events;
 pub use filter::Filter;
+pub use incremental::{Transfer, add_bundle};
 pub use output::{names_folder, write_file};
-pub use shelf::Shelf;
-pub use shipment::{Shipped, add_bundle};

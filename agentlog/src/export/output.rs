@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use rustix::fs::{AtFlags, CWD, Mode, OFlags, linkat};
 use tempfile::NamedTempFile;
 
-use super::shelf::{Shelf, bucket_location};
+use super::destination::{Destination, bucket_location};
 
 /// Runs `write` on a private draft, which takes the name `path` only when it is whole.
 /// `-` means stdout, `s3://` an object, and a pipe or a device is written in place.
@@ -21,7 +21,7 @@ pub fn write_file<T>(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<T
     if bucket_location(path)?.is_some() {
         let url = path.to_string_lossy();
         let (folder, name) = url.rsplit_once('/').unwrap_or_default();
-        return Shelf::open(Path::new(folder))?.put(name, write);
+        return Destination::open(Path::new(folder))?.put(name, write);
     }
     // The draft must replace what a link such as /dev/stdout points to, not the link.
     match fs::metadata(path) {

@@ -1,8 +1,7 @@
 //! A progress bar on stderr, which is drawn only on a terminal.
 
+use agentlog_ledger::store::Verified;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-
-use crate::store::Verified;
 
 /// Counts the ledger lines of these sessions, and goes away when it is dropped.
 pub fn bar(sessions: &[Verified]) -> ProgressBar {

@@ -1,12 +1,12 @@
 //! Maps ledger lines and findings to the JSON lines that Timesketch imports.
 
+use agentlog_ledger::store::Verified;
+use agentlog_ledger::text::printable;
 use jiff::tz::Offset;
 use serde_json::{Value, json};
 
-use crate::event::text::printable;
 use crate::present::json;
 use crate::present::timeline::Entry;
-use crate::store::Verified;
 
 /// Every field is flat and keeps one type, as Timesketch indexes each by the first value it sees.
 pub fn event(Verified { session, report }: &Verified, entry: &Entry) -> Value {

@@ -4,11 +4,11 @@ use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::path::{Component, Path};
 
+use agentlog_ledger::store::bundle::Bundle;
+use agentlog_ledger::{Depth, Ending, Evidence, Form, Keyring, Report, Salvage, Verdict};
 use rustix::fs::{MemfdFlags, memfd_create};
 
 use super::Target;
-use crate::ledger::{self, Depth, Ending, Evidence, Form, Keyring, Report, Salvage, Verdict};
-use crate::store::bundle::Bundle;
 
 macro_rules! golden {
     ($name:literal) => {
@@ -60,7 +60,7 @@ fn verify(ledger: &File, form: Form) -> Option<Report> {
         witnesses: Vec::new(),
         filed_as: None,
     };
-    ledger::verify(ledger, form, &evidence, Depth::Leaves).ok()
+    agentlog_ledger::verify(ledger, form, &evidence, Depth::Leaves).ok()
 }
 
 fn file(bytes: &[u8]) -> File {

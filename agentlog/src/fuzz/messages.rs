@@ -3,13 +3,14 @@
 use std::path::Path;
 use std::sync::LazyLock;
 
+use agentlog_agents::report::Reader;
+use agentlog_agents::rule::Roots;
+use agentlog_agents::{hooks, otlp};
+use agentlog_ledger::event::claim::Agent;
+use agentlog_patterns::scrub::Scrubber;
 use clap::ValueEnum;
 
 use super::Target;
-use crate::agents::rule::Roots;
-use crate::agents::{Reader, read_hook, read_otlp};
-use crate::event::claim::Agent;
-use crate::scrub::Scrubber;
 
 static SCRUBBER: LazyLock<Scrubber> = LazyLock::new(|| Scrubber::new([0; 32]));
 
@@ -17,9 +18,9 @@ pub const HOOK: Target = Target {
     parse: |bytes| {
         let roots = Roots { home: Path::new("/home/dev"), workspace: Path::new("/home/dev/shop") };
         let reader = Reader { scrubber: &SCRUBBER, roots };
-        let mut reports = read_otlp(bytes, reader).unwrap_or_default();
+        let mut reports = otlp::read(bytes, reader).unwrap_or_default();
         if let Ok(payload) = serde_json::from_slice(bytes) {
-            let read = |agent: &Agent| read_hook(*agent, &payload, reader);
+            let read = |agent: &Agent| hooks::read(*agent, &payload, reader);
             reports.extend(Agent::value_variants().iter().filter_map(read).flatten());
         }
         !reports.is_empty()

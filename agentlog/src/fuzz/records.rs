@@ -5,13 +5,13 @@ use agentlog_common::record::{
     self, Arguments, CWD_SLOT, Header, Identity, Invocation, Message, Part, Request, Socket, Tag,
     Tcp, Topic,
 };
+use agentlog_ledger::event::kernel::{Event, Fact};
+use agentlog_ledger::event::{self, Body};
+use agentlog_ledger::kind_of;
+use agentlog_recorder::{Decoder, Mounts};
 use zerocopy::IntoBytes;
 
 use super::Target;
-use crate::capture::{Decoder, Mounts};
-use crate::event::kernel::{Event, Fact};
-use crate::event::{self, Body};
-use crate::ledger::kind_of;
 
 const RESPONSE: &[u8] = b"\0\x07\x81\x80\0\x01\0\x03\0\0\0\0\x04drop\x07example\0\0\xff\0\x01\
     \xc0\x0c\0\x01\0\x01\0\0\0\x01\0\x04\x7f\0\0\x01\

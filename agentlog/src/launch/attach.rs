@@ -6,15 +6,16 @@ use std::os::fd::AsFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
+use agentlog_agents::Plan;
+use agentlog_agents::client::bind_hooks;
+use agentlog_ledger::event::session::Command;
+use agentlog_ledger::text::{from_bytes, from_os};
+use agentlog_recorder::protocol::Opening;
+use agentlog_sys::status::Status;
 use anyhow::{Context, Result, ensure};
 use rustix::process::{Pid, PidfdFlags, geteuid, pidfd_open};
 
 use super::{Recording, begin, own_path, raise, tree, user};
-use crate::agents::{Plan, bind_hooks};
-use crate::event::session::Command;
-use crate::event::text::{from_bytes, from_os};
-use crate::recorder::protocol::Opening;
-use crate::recorder::status::Status;
 
 /// Returns the session's id. The recorder goes on by itself until the tree ends.
 pub fn attach(store: &Path, recording: &Recording, pid: u32) -> Result<String> {

@@ -8,6 +8,9 @@ use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::{Path, PathBuf};
 
+use agentlog_agents::{Loaded, Plan};
+use agentlog_sys::channel::Channel;
+use agentlog_sys::{process, signal};
 use anyhow::{Context, Result};
 use rustix::process::{Pid, PidfdFlags, getpid, pidfd_open};
 use serde::{Deserialize, Serialize};
@@ -15,9 +18,6 @@ use serde::{Deserialize, Serialize};
 use super::program::{self, CannotRun};
 use super::user::{RunAs, real_home};
 use super::{OWN_FAILURE, say};
-use crate::agents::{Loaded, Plan};
-use crate::recorder::channel::Channel;
-use crate::sys::{process, signal};
 
 /// Dropping this, or the launcher's death, ends the process without running the command.
 pub struct Held {

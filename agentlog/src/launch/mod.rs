@@ -18,6 +18,10 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 
+use agentlog_ledger::event::session::Command;
+use agentlog_ledger::text::{from_os, printable};
+use agentlog_recorder::protocol::{Notice, Opening, Request, VERSION};
+use agentlog_sys::channel::Channel;
 use anyhow::{Context, Result, bail};
 use clap::{Args, ValueEnum};
 
@@ -26,11 +30,6 @@ use self::held::Held;
 pub use self::program::CannotRun;
 pub use self::supervise::Ending;
 use self::user::RunAs;
-use crate::agents;
-use crate::event::session::Command;
-use crate::event::text::{from_os, printable};
-use crate::recorder::channel::Channel;
-use crate::recorder::protocol::{Notice, Opening, Request, VERSION};
 
 /// The exit status of agentlog's own failures, as with `env`.
 pub const OWN_FAILURE: u8 = 125;
@@ -63,7 +62,7 @@ pub struct Run {
     pub user: Option<String>,
     pub on_failure: OnFailure,
     pub transcript: bool,
-    pub authority: agents::Options,
+    pub authority: agentlog_agents::Options,
     pub argv: Vec<OsString>,
 }
 
@@ -171,7 +170,7 @@ fn session_name(name: &str) -> Result<String, &'static str> {
 }
 
 fn ring_size(size: &str) -> Result<u32, &'static str> {
-    crate::recorder::parse_size(size)
+    agentlog_recorder::parse_size(size)
         .filter(|size| (4 << 10..=1 << 30).contains(size))
         .map(|size| size as u32)
         .ok_or("give a size from 4K to 1G, such as 64M")

@@ -7,11 +7,11 @@ use std::ffi::OsStr;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use agentlog_ledger::text::from_os;
 use rustix::fs::{Access, access};
 use serde::{Deserialize, Serialize};
 
 use super::OWN_FAILURE;
-use crate::event::text::from_os;
 
 const NOT_EXECUTABLE: u8 = 126;
 const NOT_FOUND: u8 = 127;

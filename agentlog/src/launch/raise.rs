@@ -7,14 +7,14 @@ use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use agentlog_ledger::store::DEFAULT_PATH;
+use agentlog_sys::channel::Channel;
+use agentlog_sys::credentials::Identity;
+use agentlog_sys::process::peer;
 use anyhow::{Context, Result, bail, ensure};
 use rustix::process::geteuid;
 
 use super::own_path;
-use crate::recorder::DEFAULT_STORE;
-use crate::recorder::channel::Channel;
-use crate::sys::credentials::Identity;
-use crate::sys::process::peer;
 
 /// Where `agentlog-recorder.socket` listens.
 pub const SYSTEM_SOCKET: &str = "/run/agentlog/recorder.sock";
@@ -32,7 +32,7 @@ pub fn recorder(store: &Path) -> Result<Channel> {
     }
     let sudo = sudo_path().with_context(|| format!("sudo is not installed; {WAYS_TO_ROOT}"))?;
     let mut command = Command::new(sudo);
-    if store != Path::new(DEFAULT_STORE) {
+    if store != Path::new(DEFAULT_PATH) {
         // sudo lets only those who may run anything set a variable. So a user whose rule names
         // just the recorder cannot choose where root writes.
         let mut setting = OsString::from("AGENTLOG_STORE=");
@@ -49,7 +49,7 @@ const WAYS_TO_ROOT: &str = "loading eBPF probes needs root. Run agentlog as root
 
 /// The system socket serves only the default store.
 fn through_system_socket(store: &Path) -> Option<Channel> {
-    if store != Path::new(DEFAULT_STORE) {
+    if store != Path::new(DEFAULT_PATH) {
         return None;
     }
     let stream = UnixStream::connect(SYSTEM_SOCKET).ok()?;

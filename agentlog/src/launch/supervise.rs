@@ -4,6 +4,10 @@ use std::fs::File;
 use std::os::fd::AsFd;
 use std::time::{Duration, Instant};
 
+use agentlog_ledger::event::session::Survivor;
+use agentlog_recorder::protocol::Notice;
+use agentlog_sys::channel::{Channel, readable};
+use agentlog_sys::signal::{self, Delivery, Signals};
 use anyhow::Result;
 use libc::c_int;
 use rustix::process::{
@@ -14,10 +18,6 @@ use rustix::process::{
 use super::held::Held;
 use super::transcript::{Relay, Tap};
 use super::{OWN_FAILURE, OnFailure, say, tree, warn};
-use crate::event::session::Survivor;
-use crate::recorder::channel::{Channel, readable};
-use crate::recorder::protocol::Notice;
-use crate::sys::signal::{self, Delivery, Signals};
 
 /// How the agent's first process ended.
 #[derive(Clone, Copy)]

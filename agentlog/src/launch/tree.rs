@@ -2,9 +2,8 @@
 
 use std::time::Duration;
 
+use agentlog_sys::status::Status;
 use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process, wait};
-
-use crate::recorder::status::Status;
 
 /// Whether `pid` is `ancestor` or was started by it.
 pub fn descends_from(pid: u32, ancestor: Pid) -> bool {

@@ -3,13 +3,12 @@
 use std::ffi::OsStr;
 use std::fs;
 
+use agentlog_ledger::text::from_os;
+use agentlog_sys::accounts::Account;
+use agentlog_sys::credentials::Identity;
+use agentlog_sys::process::set_variable;
 use anyhow::{Context, Result, ensure};
 use rustix::process::{DumpableBehavior, geteuid, set_dumpable_behavior};
-
-use crate::event::text::from_os;
-use crate::sys::accounts::Account;
-use crate::sys::credentials::Identity;
-use crate::sys::process::set_variable;
 
 /// `HOME` as the kernel reports the paths below it, which is past any symlink.
 pub fn real_home(home: &OsStr) -> String {

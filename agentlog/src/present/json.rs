@@ -2,11 +2,10 @@
 
 use std::io::{self, Write};
 
+use agentlog_ledger::text::is_deceptive;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 use serde_json::ser::Formatter;
-
-use crate::event::text::is_deceptive;
 
 pub fn write(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
     Ok(value.serialize(&mut serde_json::Serializer::with_formatter(out, Escaping))?)

@@ -8,20 +8,12 @@ pub mod timeline;
 pub mod watch;
 
 use std::borrow::Cow;
-use std::io::{self, Write};
 
+use agentlog_ledger::store::Verified;
+use agentlog_ledger::wording::{count, warn};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 pub use rows::{Format, print_records, print_rows};
-
-use crate::event::text::printable;
-use crate::store::Verified;
-
-/// Tells the user something on stderr, without ending the command.
-pub fn warn(message: &str) {
-    // With stderr gone there is nobody left to tell.
-    let _ = writeln!(io::stderr(), "agentlog: warning: {}", printable(message));
-}
 
 /// With any loss, an empty answer means "none seen", so every answer says so.
 pub fn warn_of_losses(sessions: &[Verified]) {
@@ -40,24 +32,6 @@ pub fn shell_words<S: AsRef<str>>(words: impl IntoIterator<Item = S>) -> String 
         word => format!("'{}'", word.replace('\'', r"'\''")),
     };
     words.into_iter().map(quote).collect::<Vec<_>>().join(" ")
-}
-
-/// `1 file`, `2 files`, `1,288 files`. A noun that ends in `s` takes `es`.
-pub fn count(number: u64, noun: &str) -> String {
-    let ending = match number {
-        1 => "",
-        _ if noun.ends_with('s') => "es",
-        _ => "s",
-    };
-    format!("{} {noun}{ending}", thousands(number))
-}
-
-/// `101,340`.
-pub fn thousands(number: u64) -> String {
-    match number / 1000 {
-        0 => number.to_string(),
-        more => format!("{},{:03}", thousands(more), number % 1000),
-    }
 }
 
 /// `312 B`, `18 KB`, `1.4 MB`.

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::io::{self, BufWriter, Write};
 
+use agentlog_ledger::text::printable;
 use anyhow::Result;
 use clap::ValueEnum;
 use serde::Serialize;
@@ -10,7 +11,6 @@ use serde_json::Value;
 
 use super::table::Table;
 use super::{json, shell_words};
-use crate::event::text::printable;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
 pub enum Format {
@@ -165,7 +165,7 @@ mod tests {
         let rows = [[json!(hostile), json!([hostile])]];
         for format in Format::value_variants() {
             let text = written(*format, &rows).replace('\n', "");
-            assert!(!text.chars().any(crate::event::text::is_deceptive), "{text:?}");
+            assert!(!text.chars().any(agentlog_ledger::text::is_deceptive), "{text:?}");
         }
         let parsed: Value = serde_json::from_str(&written(Format::Json, &rows)).unwrap();
         assert_eq!(parsed, json!([{"a": hostile, "b": [hostile]}]));

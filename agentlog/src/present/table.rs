@@ -2,11 +2,11 @@
 
 use std::io::{self, Write};
 
+use agentlog_ledger::text::printable;
 use serde_json::Value;
 use unicode_width::UnicodeWidthStr;
 
 use super::rows::cell;
-use crate::event::text::printable;
 
 /// How many rows are measured together.
 const PAGE: usize = 2000;

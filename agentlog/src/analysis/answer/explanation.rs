@@ -1,5 +1,6 @@
 //! Finds the events that a person asks about, and explains each.
 
+use agentlog_ledger::store::Verified;
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -8,7 +9,6 @@ use serde_json::{Value, json};
 use super::{Chain, Finding};
 use crate::analysis::Database;
 use crate::present::timeline::{Entry, Narrator};
-use crate::store::Verified;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Target {

@@ -4,6 +4,9 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use agentlog_ledger::store::{Missing, root_owned};
+use agentlog_ledger::text;
+use agentlog_ledger::wording::warn;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::ValueEnum;
 use serde::de::IgnoredAny;
@@ -13,9 +16,6 @@ use serde_json::json;
 use super::Severity;
 use crate::analysis::named::opening_comment;
 use crate::analysis::{Database, catalog};
-use crate::event::text;
-use crate::present::warn;
-use crate::store::{Missing, root_owned};
 
 /// The folder of a store whose rules always apply.
 const STORE_FOLDER: &str = "rules";

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use agentlog_ledger::Verdict;
+use agentlog_ledger::store::Verified;
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
@@ -9,8 +11,6 @@ use serde::{Deserialize, Serialize};
 
 use super::Finding;
 use crate::analysis::Database;
-use crate::ledger::Verdict;
-use crate::store::Verified;
 
 #[derive(Serialize)]
 pub struct Summary {

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 use std::process::ExitCode;
 
+use agentlog_ledger::wording::count;
 use anyhow::Result;
 
 use super::Question;
@@ -11,7 +12,7 @@ use crate::analysis::answer::summary::Record;
 use crate::analysis::answer::{Finding, Severity};
 use crate::cli::{Global, is_closed_pipe};
 use crate::present::answer::{Line, Screen, findings, none};
-use crate::present::{Format, count, print_records, warn_of_losses};
+use crate::present::{Format, print_records, warn_of_losses};
 
 /// Apart from 1, which is any error, and 2, which is a mistake in the command line.
 const FOUND: u8 = 3;

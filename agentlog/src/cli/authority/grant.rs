@@ -2,14 +2,13 @@
 
 use std::process::ExitCode;
 
+use agentlog_agents::client::{self, Receipt};
+use agentlog_agents::policy;
+use agentlog_ledger::event::authority::{Effect, Subject};
+use agentlog_ledger::event::claim::Approver;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use jiff::SignedDuration;
 use serde_json::json;
-
-use crate::agents::client::{self, Receipt};
-use crate::agents::policy;
-use crate::event::authority::{Effect, Subject};
-use crate::event::claim::Approver;
 
 #[derive(clap::Args)]
 pub struct Args {

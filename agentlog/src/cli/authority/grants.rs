@@ -5,6 +5,8 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 use std::str::FromStr;
 
+use agentlog_ledger::store::{Session, Store, Verified};
+use agentlog_ledger::wording::warn;
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -12,8 +14,7 @@ use serde_json::{Value, json};
 
 use crate::analysis::{Database, Moment, OneSession, sql, time_value};
 use crate::cli::Global;
-use crate::present::{Format, print_records, print_rows, shorten, warn, warn_of_losses};
-use crate::store::{Session, Store, Verified};
+use crate::present::{Format, print_records, print_rows, shorten, warn_of_losses};
 
 #[derive(clap::Args)]
 pub struct Args {

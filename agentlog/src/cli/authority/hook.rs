@@ -4,10 +4,9 @@ use std::io::{self, IsTerminal, Read};
 use std::panic;
 use std::process::ExitCode;
 
+use agentlog_agents::client::{self, MAX_MESSAGE};
+use agentlog_ledger::event::claim::Agent;
 use clap::ValueEnum;
-
-use crate::agents::client::{self, MAX_MESSAGE};
-use crate::event::claim::Agent;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -4,17 +4,18 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use agentlog_agents::policy::{PolicyFile, suggest};
+use agentlog_agents::rule::Roots;
+use agentlog_ledger::store::Verified;
+use agentlog_ledger::wording::count;
 use anyhow::Result;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::agents::policy::{PolicyFile, suggest};
-use crate::agents::rule::Roots;
 use crate::analysis::answer::summary::Record;
 use crate::analysis::{Database, Selection, sql};
 use crate::cli::{Global, report};
-use crate::present::{Format, count, print_records, warn_of_losses};
-use crate::store::Verified;
+use crate::present::{Format, print_records, warn_of_losses};
 
 const VIOLATED: u8 = 1;
 const UNDECIDED: u8 = 2;

@@ -2,15 +2,14 @@
 
 use std::io::{self, Write};
 
+use agentlog_ledger::store::Verified;
+use agentlog_ledger::wording::count;
 use anyhow::{Error, Result, ensure};
 use clap::Args;
 
 use crate::export::Filter;
 use crate::export::bundle::{self, PathPattern, Period, Redaction};
-use crate::ledger;
-use crate::present::count;
 use crate::present::timeline::parse_kind;
-use crate::store::Verified;
 
 #[derive(Args)]
 #[command(next_help_heading = "Bundles")]
@@ -60,7 +59,7 @@ pub fn write(verified: &Verified, redaction: &Redaction, out: &mut dyn Write) ->
 fn withholdable(kind: &str) -> Result<String> {
     let kind = parse_kind(kind).map_err(Error::msg)?;
     ensure!(
-        !ledger::must_be_shown(&kind),
+        !agentlog_ledger::must_be_shown(&kind),
         "a bundle always shows the header, losses and the close"
     );
     ensure!(kind != "finding", "findings are not in the ledger; withhold their evidence");

@@ -5,6 +5,8 @@ use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use agentlog_ledger::store::{Session, Verified};
+use agentlog_ledger::wording::{count, warn};
 use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, ValueEnum};
 use indicatif::ProgressBar;
@@ -12,10 +14,9 @@ use indicatif::ProgressBar;
 use super::bundle::{self, BundleOptions};
 use crate::analysis::Trust;
 use crate::cli::{Global, report};
-use crate::export::{self, Events, Filter, Shelf, Shipped, dataset, progress, write_file};
+use crate::export::{self, Destination, Events, Filter, Transfer, dataset, progress, write_file};
 use crate::present::timeline::FilterArgs;
-use crate::present::{self, count, warn};
-use crate::store::{Session, Verified};
+use crate::present::{self};
 
 #[derive(Args)]
 #[command(after_help = "Examples:
@@ -171,13 +172,13 @@ impl Export {
                 let redaction = self.bundle.redaction(self.kinds_and_times());
                 bundle::write(only()?, &redaction, out).map(|()| None)
             }
-            Format::Parquet => unreachable!("a data set is shipped"),
+            Format::Parquet => unreachable!("a data set is transfer"),
         }
     }
 
     /// Each session stands alone here, so a damaged one is reported and holds up no other.
     fn ship(&self, sessions: Vec<Session>) -> Result<ExitCode> {
-        let (shelf, wanted) = (Shelf::open(&self.output)?, sessions.len());
+        let (destination, wanted) = (Destination::open(&self.output)?, sessions.len());
         let verify = |session: Session| session.verified(self.trust.unverified).inspect_err(report);
         let sessions: Vec<_> = sessions.into_iter().flat_map(verify).collect();
         let progress = progress::bar(&sessions);
@@ -185,9 +186,9 @@ impl Export {
         let mut totals = BTreeMap::new();
         for verified in &sessions {
             let end = progress.position().saturating_add(verified.report.events);
-            let shipped = self.ship_one(&shelf, events, verified);
-            match shipped.with_context(|| format!("session {}", verified.session.id().short())) {
-                Ok(shipped) => *totals.entry(shipped).or_insert(0) += 1,
+            let transfer = self.ship_one(&destination, events, verified);
+            match transfer.with_context(|| format!("session {}", verified.session.id().short())) {
+                Ok(transfer) => *totals.entry(transfer).or_insert(0) += 1,
                 Err(error) if error.is::<dataset::Conflict>() => {
                     progress.suspend(|| report(&error))
                 }
@@ -198,20 +199,26 @@ impl Export {
         drop(progress);
 
         let failed = wanted - totals.values().sum::<usize>();
-        let totals = totals.iter().map(|(shipped, number)| format!("{number} {}", shipped.words()));
+        let totals =
+            totals.iter().map(|(transfer, number)| format!("{number} {}", transfer.words()));
         let failures = (failed > 0).then(|| format!("{failed} not exported"));
         let parts = [count(wanted as u64, "session")].into_iter().chain(totals).chain(failures);
         let _ = writeln!(io::stderr(), "agentlog: {}", parts.collect::<Vec<_>>().join(", "));
         Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 
-    fn ship_one(&self, shelf: &Shelf, events: Events, verified: &Verified) -> Result<Shipped> {
+    fn ship_one(
+        &self,
+        destination: &Destination,
+        events: Events,
+        verified: &Verified,
+    ) -> Result<Transfer> {
         if self.format == Format::Parquet {
-            return dataset::add(shelf, events, verified);
+            return dataset::add(destination, events, verified);
         }
         let redaction = self.bundle.redaction(self.kinds_and_times());
         let is_whole = redaction.is_empty() && redaction.contents;
-        export::add_bundle(shelf, verified, is_whole, |out| {
+        export::add_bundle(destination, verified, is_whole, |out| {
             bundle::write(verified, &redaction, out)
         })
     }

@@ -3,13 +3,13 @@
 use std::io::{self, Write};
 use std::process::ExitCode;
 
+use agentlog_ledger::store::Store;
 use anyhow::Result;
 use clap::Args;
 use serde_json::json;
 
 use crate::cli::Global;
 use crate::present::{Format, print_records};
-use crate::store::Store;
 
 #[derive(Args)]
 pub struct Hold {

@@ -3,12 +3,12 @@
 use std::io::{self, Read, Write};
 use std::process::ExitCode;
 
+use agentlog_ledger::store::{Store, StoreWriter};
+use agentlog_patterns::scrub::Scrubber;
 use anyhow::{Context, Result, bail, ensure};
 use clap::Subcommand;
 
 use crate::cli::Global;
-use crate::scrub::Scrubber;
-use crate::store::{Keeper, Store};
 
 const MAX_SECRET: u64 = 1 << 20;
 
@@ -32,11 +32,11 @@ impl Key {
         match self {
             Self::Export => {
                 // So that a new host's key can be handed out before its first session.
-                if store.distrust().is_some() && rustix::process::geteuid().is_root() {
-                    Keeper::open(&global.store)?;
+                if store.key_fault().is_some() && rustix::process::geteuid().is_root() {
+                    StoreWriter::open(&global.store)?;
                     store = Store::open(&global.store);
                 }
-                if let Some(why) = store.distrust() {
+                if let Some(why) = store.key_fault() {
                     bail!("{why}; run this as root to create one, or name another --store");
                 }
                 store.keys().0.iter().try_for_each(|key| writeln!(io::stdout(), "{key}"))?;

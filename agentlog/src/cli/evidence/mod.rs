@@ -10,11 +10,11 @@ mod verify;
 
 use std::process::ExitCode;
 
+use agentlog_ledger::store::{Session, Store, StoreWriter};
 use anyhow::{Result, ensure};
 use clap::Subcommand;
 
 use super::Global;
-use crate::store::{Keeper, Session, Store};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -44,10 +44,10 @@ impl Command {
 }
 
 /// Root's side of a store, for the commands that would have no use for a new one.
-fn existing_keeper(store: &Store) -> Result<Keeper> {
+fn existing_keeper(store: &Store) -> Result<StoreWriter> {
     let path = store.path();
     ensure!(path.is_dir(), "there is no store at {}; name one with --store", path.display());
-    Keeper::open(path)
+    StoreWriter::open(path)
 }
 
 /// Resolves `SESSION` arguments that must mean the store's own sessions, each of them once.

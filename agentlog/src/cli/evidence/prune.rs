@@ -2,6 +2,9 @@
 
 use std::process::ExitCode;
 
+use agentlog_ledger::store::retention::{self, Candidate, Rule, Scope, Spared};
+use agentlog_ledger::store::{Audit, Store};
+use agentlog_ledger::wording::warn;
 use anyhow::{Context, Result, bail, ensure};
 use clap::{ArgGroup, Args};
 use jiff::tz::TimeZone;
@@ -9,9 +12,7 @@ use jiff::{Span, Timestamp};
 use serde_json::{Value, json};
 
 use crate::cli::Global;
-use crate::present::{Format, print_records, warn};
-use crate::store::retention::{self, Candidate, Rule, Scope, Spared};
-use crate::store::{Audit, Store};
+use crate::present::{Format, print_records};
 
 const COLUMNS: [&str; 7] = ["session", "name", "ended", "verdict", "bytes", "action", "reason"];
 

@@ -3,14 +3,13 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
+use agentlog_ledger::event::Time;
+use agentlog_ledger::store::{Inventory, Outcome};
+use agentlog_ledger::text::printable;
+use agentlog_ledger::wording::{count, thousands};
+use agentlog_ledger::{Counts, Damage, Hash, Id, PublicKey, Report, Verdict};
 use jiff::Timestamp;
 use serde::Serialize;
-
-use crate::event::Time;
-use crate::event::text::printable;
-use crate::ledger::{Counts, Damage, Hash, Id, PublicKey, Report, Verdict};
-use crate::present::{count, thousands};
-use crate::store::{Inventory, Outcome};
 
 #[derive(Serialize)]
 pub struct Record<'a> {

@@ -4,14 +4,13 @@ use std::io::{self, ErrorKind, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use agentlog_ledger::store::{Audit, Outcome, Store};
 use anyhow::Result;
 use clap::Args;
 
 use super::verdicts::{self, Record};
 use crate::cli::Global;
 use crate::present::{Format, json, print_records};
-use crate::store::{Audit, Outcome, Store};
-use crate::sys;
 
 #[derive(Args)]
 #[command(after_help = "\
@@ -40,7 +39,7 @@ pub struct Verify {
 
 impl Verify {
     pub fn run(self, global: &Global) -> Result<ExitCode> {
-        sys::memory::keep_freed_buffers();
+        agentlog_sys::memory::keep_freed_buffers();
         let audit = Audit::new(Store::trusting(&global.store, &self.key)?, &self.anchor)?;
         let outcomes = if self.all { audit.all()? } else { vec![audit.one(&self.session)?] };
         // A reader that closes the pipe must not turn a bad verdict into success.

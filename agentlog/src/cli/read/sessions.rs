@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use agentlog_ledger::store::{Session, Verified};
 use anyhow::Result;
 use serde_json::{Value, json};
 
@@ -9,7 +10,6 @@ use crate::analysis::{Database, Trust, in_parallel, readable_sessions, sql};
 use crate::cli::{Global, report};
 use crate::present::rows::cell;
 use crate::present::{Format, print_records, print_rows, shorten};
-use crate::store::{Session, Verified};
 
 #[derive(clap::Args)]
 #[command(mut_arg("unverified", |flag| flag.hide(true)))]

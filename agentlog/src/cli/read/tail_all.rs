@@ -6,6 +6,9 @@ use std::io::{ErrorKind, Write};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use agentlog_ledger::Id;
+use agentlog_ledger::store::Session;
+use agentlog_ledger::wording::warn;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
@@ -13,10 +16,7 @@ use tempfile::NamedTempFile;
 use super::timeline::pause;
 use crate::analysis::Trust;
 use crate::cli::report;
-use crate::ledger::Id;
 use crate::present::timeline::{Position, Printer, Stream, StreamOptions};
-use crate::present::warn;
-use crate::store::Session;
 
 const SCAN_INTERVAL: Duration = Duration::from_millis(100);
 

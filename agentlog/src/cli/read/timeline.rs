@@ -4,12 +4,13 @@ use std::io::{self, Write};
 use std::thread;
 use std::time::Duration;
 
+use agentlog_ledger::wording::warn;
 use anyhow::Result;
 
 use crate::analysis::OneSession;
 use crate::cli::Global;
+use crate::present::Format;
 use crate::present::timeline::{FilterArgs, Position, Printer, Stream, StreamOptions};
-use crate::present::{Format, warn};
 
 /// A block is sealed within 100 ms, so an event is printed well within 250.
 pub const POLL_INTERVAL: Duration = Duration::from_millis(25);

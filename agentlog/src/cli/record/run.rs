@@ -5,14 +5,13 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
+use agentlog_ledger::store::Store;
+use agentlog_ledger::text::printable;
 use clap::{Args, ValueHint};
 
-use crate::agents;
 use crate::cli::{Global, report};
-use crate::event::text::printable;
 use crate::launch::{self, CannotRun, OWN_FAILURE, OnFailure, Recording, Run};
 use crate::present::answer::print_brief;
-use crate::store::Store;
 
 pub const EXIT_STATUS: &str = "The exit status is the command's own, or 125 if agentlog failed, \
     126 if the command could not be run, or 127 if it was not found.";
@@ -34,7 +33,7 @@ pub struct Arguments {
     #[arg(long, short)]
     quiet: bool,
     #[command(flatten)]
-    authority: agents::Options,
+    authority: agentlog_agents::Options,
     /// The command and its arguments
     #[arg(required = true, trailing_var_arg = true, value_hint = ValueHint::CommandWithArguments)]
     command: Vec<OsString>,

@@ -4,14 +4,14 @@ use std::io::{self, Write};
 use std::os::fd::AsFd;
 use std::process::ExitCode;
 
+use agentlog_ledger::store::Store;
+use agentlog_recorder::keeper_of;
+use agentlog_sys::channel::readable;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use rustix::process::{PidfdFlags, Signal, geteuid, pidfd_open, pidfd_send_signal};
 
 use crate::cli::Global;
-use crate::recorder::channel::readable;
-use crate::recorder::keeper_of;
-use crate::store::Store;
 
 #[derive(Args)]
 pub struct Arguments {

@@ -7,16 +7,16 @@ use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Seek, Write};
 
+use agentlog_ledger::store::bundle::{FORMAT, MANIFEST, REDACTED_LEDGER, VERSION};
+use agentlog_ledger::store::{Piece, Verified, layout};
+use agentlog_ledger::wording::warn;
+use agentlog_ledger::{Counts, Form, NamedKey, Verdict};
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
 pub use self::paths::PathPattern;
 use self::redaction::Censor;
 pub use self::redaction::{Period, Redaction};
-use crate::ledger::{self, Counts, Form, NamedKey, Verdict};
-use crate::present::warn;
-use crate::store::bundle::{FORMAT, MANIFEST, REDACTED_LEDGER, VERSION};
-use crate::store::{Piece, Verified, layout};
 
 const README: &str = include_str!("README.txt");
 
@@ -109,7 +109,9 @@ fn select(verified: &Verified, redaction: &Redaction) -> Result<Selection> {
             let is_shown = censor.shows(line);
             match is_shown {
                 true => take_contents(line),
-                false => withheld.add(ledger::kind_of(line.as_bytes()).unwrap_or_default(), 1),
+                false => {
+                    withheld.add(agentlog_ledger::kind_of(line.as_bytes()).unwrap_or_default(), 1)
+                }
             }
             is_shown
         })?;
@@ -124,7 +126,7 @@ fn select(verified: &Verified, redaction: &Redaction) -> Result<Selection> {
 /// The session's own copy of its anchors, up to the last block that is bundled.
 fn anchors(Verified { session, report }: &Verified) -> Option<String> {
     let text = io::read_to_string(session.side_file(layout::ANCHORS).ok()?).ok()?;
-    let notes = ledger::parse_notes(&text).flatten();
+    let notes = agentlog_ledger::parse_notes(&text).flatten();
     let notes = notes.filter(|note| !report.live || note.claim.mark.index < report.blocks());
     Some(notes.map(|note| note.written()).collect())
 }

@@ -2,15 +2,15 @@
 
 use std::str::FromStr;
 
+use agentlog_ledger::Header;
+use agentlog_ledger::event::Envelope;
+use agentlog_ledger::store::{Piece, Session};
 use anyhow::{Context, Error, Result, ensure};
 use serde_json::Value;
 
 use super::paths::{self, PathPattern};
-use crate::event::Envelope;
 use crate::export::Filter;
-use crate::ledger::Header;
 use crate::present::timeline::is_of_kind;
-use crate::store::{Piece, Session};
 
 pub struct Redaction {
     /// What this leaves out is withheld.

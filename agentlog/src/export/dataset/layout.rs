@@ -2,10 +2,10 @@
 
 use std::fmt::Write;
 
+use agentlog_ledger::store::Session;
 use jiff::Timestamp;
 
 use crate::analysis::named::View;
-use crate::store::Session;
 
 /// Hive's word for a partition with no value.
 const UNKNOWN: &str = "__HIVE_DEFAULT_PARTITION__";

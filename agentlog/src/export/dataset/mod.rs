@@ -11,23 +11,23 @@ mod staging;
 use std::fs::File;
 use std::io;
 
+use agentlog_ledger::store::Verified;
 use anyhow::{Context, Result};
 
 pub use self::receipt::Conflict;
 use self::receipt::{Receipt, Scope, Step};
 use self::staging::Staging;
-use super::{Events, Shelf, Shipped};
-use crate::store::Verified;
+use super::{Destination, Events, Transfer};
 
 /// Brings one session up to date in the data set.
-pub fn add(shelf: &Shelf, events: Events, verified: &Verified) -> Result<Shipped> {
-    let Some(scope) = Scope::of(verified, events.filter) else { return Ok(Shipped::OutOfRange) };
+pub fn add(destination: &Destination, events: Events, verified: &Verified) -> Result<Transfer> {
+    let Some(scope) = Scope::of(verified, events.filter) else { return Ok(Transfer::OutOfRange) };
     let (id, files) = (verified.session.id(), layout::files(&verified.session));
-    let earlier = Receipt::load(shelf, id)?;
+    let earlier = Receipt::load(destination, id)?;
     if let Some(earlier) = &earlier
-        && earlier.step_to(&scope, &files, shelf)? == Step::Keep
+        && earlier.step_to(&scope, &files, destination)? == Step::Keep
     {
-        return Ok(Shipped::Kept);
+        return Ok(Transfer::Kept);
     }
     let staging = Staging::write(events, verified, scope.is_filtered())?;
 
@@ -35,18 +35,18 @@ pub fn add(shelf: &Shelf, events: Events, verified: &Verified) -> Result<Shipped
     let stale = earlier.iter().flat_map(|earlier| &earlier.files);
     let stale: Vec<_> = stale.filter(|name| !files.contains(name)).cloned().collect();
     let mut receipt = Receipt { scope, finished: false, files: [&files[..], &stale].concat() };
-    receipt.save(shelf, id)?;
-    stale.iter().try_for_each(|name| shelf.remove(name))?;
+    receipt.save(destination, id)?;
+    stale.iter().try_for_each(|name| destination.remove(name))?;
     let published = layout::views().zip(&files).try_for_each(|(view, name)| {
         let mut staged = File::open(staging.path(view)).context("cannot read a staged file")?;
-        shelf.put(name, |out| Ok(io::copy(&mut staged, out)?)).map(drop)
+        destination.put(name, |out| Ok(io::copy(&mut staged, out)?)).map(drop)
     });
     if published.is_err() && earlier.is_none() {
         // The failure to report is the first one.
-        let _ = files.iter().try_for_each(|name| shelf.remove(name));
+        let _ = files.iter().try_for_each(|name| destination.remove(name));
     }
     published?;
     (receipt.finished, receipt.files) = (true, files);
-    receipt.save(shelf, id)?;
-    Ok(if earlier.is_some() { Shipped::Replaced } else { Shipped::Added })
+    receipt.save(destination, id)?;
+    Ok(if earlier.is_some() { Transfer::Replaced } else { Transfer::Added })
 }

@@ -1,14 +1,14 @@
 //! Says how much of a session a data set holds, so that a repeat run adds only what is new.
 
+use agentlog_ledger::event::is_default;
+use agentlog_ledger::store::Verified;
+use agentlog_ledger::{Id, PublicKey, Verdict};
 use anyhow::{Context, Result, bail, ensure};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use crate::event::is_default;
-use crate::export::Shelf;
-use crate::ledger::{Id, PublicKey, Verdict};
+use crate::export::Destination;
 use crate::present::timeline::FilterArgs;
-use crate::store::Verified;
 
 #[derive(Serialize, Deserialize)]
 pub struct Receipt {
@@ -105,8 +105,8 @@ impl Scope {
 }
 
 impl Receipt {
-    pub fn load(shelf: &Shelf, id: Id) -> Result<Option<Self>> {
-        let Some(bytes) = shelf.get(&name(id))? else { return Ok(None) };
+    pub fn load(destination: &Destination, id: Id) -> Result<Option<Self>> {
+        let Some(bytes) = destination.get(&name(id))? else { return Ok(None) };
         let damaged = || Conflict::DamagedReceipt(name(id));
         let receipt: Self = serde_json::from_slice(&bytes).with_context(damaged)?;
         // These are the files that may be deleted, and others can write to a shared data set.
@@ -119,26 +119,33 @@ impl Receipt {
         Ok(Some(receipt))
     }
 
-    pub fn save(&self, shelf: &Shelf, id: Id) -> Result<()> {
-        shelf.put(&name(id), |out| Ok(serde_json::to_writer_pretty(out, self)?))
+    pub fn save(&self, destination: &Destination, id: Id) -> Result<()> {
+        destination.put(&name(id), |out| Ok(serde_json::to_writer_pretty(out, self)?))
     }
 
     /// What to do about a new export of the same session. It never costs the data set a row.
-    pub fn step_to(&self, new: &Scope, files: &[String], shelf: &Shelf) -> Result<Step> {
+    pub fn step_to(
+        &self,
+        new: &Scope,
+        files: &[String],
+        destination: &Destination,
+    ) -> Result<Step> {
         let old = &self.scope;
         ensure!(old.signer == new.signer, Conflict::OtherSession);
         if new.covers(old) {
-            let is_current = new == old && self.files == files && self.is_whole(shelf)?;
+            let is_current = new == old && self.files == files && self.is_whole(destination)?;
             return Ok(if is_current { Step::Keep } else { Step::Replace });
         }
-        if old.covers(new) && self.is_whole(shelf)? {
+        if old.covers(new) && self.is_whole(destination)? {
             return Ok(Step::Keep);
         }
         bail!(Conflict::FewerRows)
     }
 
-    fn is_whole(&self, shelf: &Shelf) -> Result<bool> {
-        self.files.iter().try_fold(self.finished, |is_whole, name| Ok(is_whole && shelf.has(name)?))
+    fn is_whole(&self, destination: &Destination) -> Result<bool> {
+        self.files
+            .iter()
+            .try_fold(self.finished, |is_whole, name| Ok(is_whole && destination.has(name)?))
     }
 }
 

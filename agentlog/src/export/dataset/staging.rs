@@ -4,6 +4,7 @@ use std::fs::{File, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
+use agentlog_ledger::store::Verified;
 use anyhow::{Context, Result};
 use serde_json::json;
 use tempfile::TempDir;
@@ -12,7 +13,6 @@ use super::events_file::EventsFile;
 use super::layout;
 use crate::analysis::{Database, sql, time_value};
 use crate::export::Events;
-use crate::store::Verified;
 
 pub struct Staging(TempDir);
 

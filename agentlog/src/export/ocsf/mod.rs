@@ -4,10 +4,10 @@ mod agent;
 mod network;
 mod system;
 
+use agentlog_ledger::store::Verified;
 use serde_json::{Map, Value, json};
 
 use crate::present::timeline::Entry;
-use crate::store::Verified;
 
 const VERSION: &str = "1.8.0";
 

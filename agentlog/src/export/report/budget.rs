@@ -2,7 +2,7 @@
 //!
 //! The shares come to 8.9 MB. Each part says how much it left out, and where to find the rest.
 
-use crate::event::text::printable;
+use agentlog_ledger::text::printable;
 
 pub const FINDINGS: Budget = Budget(1_000_000);
 /// For each of seven.

@@ -1,5 +1,7 @@
 //! The JSON from which the page draws its timeline and answers searches.
 
+use agentlog_ledger::store::Verified;
+use agentlog_ledger::wording::thousands;
 use anyhow::Result;
 use jiff::Timestamp;
 use serde::Deserialize;
@@ -10,9 +12,7 @@ use super::budget::{self, Budget, clip};
 use super::findings::Findings;
 use crate::analysis::{Database, sql};
 use crate::present::answer::chain;
-use crate::present::thousands;
 use crate::present::timeline::describe;
-use crate::store::Verified;
 
 /// How finely the file events are counted over time.
 const BUCKETS: u64 = 2000;

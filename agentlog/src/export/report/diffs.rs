@@ -1,13 +1,13 @@
 //! The report's diffs: scrubbed, as a report travels further than the store, and cut to size.
 
+use agentlog_ledger::random;
+use agentlog_ledger::store::Verified;
+use agentlog_patterns::scrub::Scrubber;
 use anyhow::Result;
 
 use super::budget::{self, clip};
 use crate::analysis::Database;
-use crate::contents::{self, FileDiff};
-use crate::ledger::random;
-use crate::scrub::Scrubber;
-use crate::store::Verified;
+use crate::diff::{self, FileDiff};
 
 const MOST_FILES: usize = 300;
 const MOST_LINES: usize = 400;
@@ -38,7 +38,7 @@ impl Diffs {
     pub fn of(database: &Database, verified: &Verified) -> Result<Self> {
         let scrubber = Scrubber::new(random());
         let (mut budget, mut files) = (budget::DIFFS, Vec::new());
-        for diff in contents::diffs(database, &verified.session, &contents::Filter::default())? {
+        for diff in diff::diffs(database, &verified.session, &diff::Filter::default())? {
             let file = File::of(&diff, &scrubber);
             let texts = file.runs.iter().map(|run| &run.text).chain(&file.note);
             if files.len() == MOST_FILES

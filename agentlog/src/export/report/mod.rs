@@ -12,6 +12,7 @@ mod trust;
 
 use std::io::Write;
 
+use agentlog_ledger::store::Verified;
 use anyhow::Result;
 use askama::Template;
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -27,7 +28,6 @@ use self::trust::Trust;
 use crate::analysis::Database;
 use crate::analysis::answer::Summary;
 use crate::present::answer::{self, Line, Tone};
-use crate::store::Verified;
 
 const STYLE: &str = include_str!("../../../templates/report/style.css");
 const SCRIPT: &str = concat!(

@@ -1,12 +1,12 @@
 //! The report's tables. Each is a query of `seq`, `time`, `tone`, `total` and the columns to show.
 
+use agentlog_ledger::wording::thousands;
 use anyhow::{Context, Result};
 use serde_json::Value;
 
 use super::budget::{self, clip};
 use super::{Clock, Place};
 use crate::analysis::{Database, sql};
-use crate::present::thousands;
 
 const SHARED_COLUMNS: usize = 4;
 

@@ -1,11 +1,13 @@
 //! The top of the report: the verdict, what limits it, and whose session this is.
 
+use agentlog_ledger::Verdict;
+use agentlog_ledger::store::Verified;
+use agentlog_ledger::wording::{count, thousands};
+
 use super::{Statement, class};
 use crate::analysis::answer::Summary;
-use crate::ledger::Verdict;
 use crate::present::answer::{Tone, summary};
-use crate::present::{count, shell_words, thousands};
-use crate::store::Verified;
+use crate::present::shell_words;
 
 /// A session can have any number of warnings.
 const MOST_LIMITS: usize = 12;

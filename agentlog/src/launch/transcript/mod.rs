@@ -13,12 +13,12 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
+use agentlog_recorder::protocol::Feed;
+use agentlog_sys::channel::{Channel, readable};
 use rustix::fs::{Uid, fchown, fstat};
 use rustix::stdio::{dup2_stderr, dup2_stdin, dup2_stdout, stderr, stdin, stdout};
 
 use self::terminal::Terminal;
-use crate::recorder::channel::{Channel, readable};
-use crate::recorder::protocol::Feed;
 
 /// More than a pipe or a terminal holds, so all that the agent wrote before it ended.
 const LAST_BYTES: usize = 1 << 20;

@@ -6,6 +6,9 @@
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
+use agentlog_sys::channel::readable;
+use agentlog_sys::process::{fork, live_as_child};
+use agentlog_sys::signal::{self, Signals};
 use rustix::process::{
     DumpableBehavior, Pid, WaitOptions, getpid, ioctl_tiocsctty, set_dumpable_behavior, setpgid,
     setsid, waitpid,
@@ -13,9 +16,6 @@ use rustix::process::{
 use rustix::termios::tcsetpgrp;
 
 use crate::launch::{Ending, OWN_FAILURE};
-use crate::recorder::channel::readable;
-use crate::sys::process::{fork, live_as_child};
-use crate::sys::signal::{self, Signals};
 
 /// Forks. The child returns, as the terminal's foreground job, and the parent stays to monitor it.
 pub fn interpose(terminal: &OwnedFd, agents_own: &[BorrowedFd]) -> io::Result<()> {

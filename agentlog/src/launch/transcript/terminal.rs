@@ -6,6 +6,7 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use agentlog_sys::channel::readable;
 use rustix::process::getpgrp;
 use rustix::pty::{OpenptFlags, ioctl_tiocgptpeer, openpt, unlockpt};
 use rustix::stdio::stdout;
@@ -13,8 +14,6 @@ use rustix::termios::{
     OptionalActions, SpecialCodeIndex, Termios, tcgetattr, tcgetpgrp, tcgetwinsize, tcsetattr,
     tcsetwinsize,
 };
-
-use crate::recorder::channel::readable;
 
 /// A job that is brought to the foreground while it runs is not told.
 const BACKGROUND_CHECK: Duration = Duration::from_millis(250);

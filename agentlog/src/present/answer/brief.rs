@@ -2,6 +2,8 @@
 
 use std::io::{self, Write};
 
+use agentlog_ledger::store::{Session, Verified};
+use agentlog_ledger::wording::count;
 use anyhow::Result;
 use serde_json::Value;
 
@@ -9,8 +11,6 @@ use super::{excerpt, findings, none, summary};
 use crate::analysis::Database;
 use crate::analysis::answer::summary::Record;
 use crate::analysis::answer::{Finding, Severity};
-use crate::present::count;
-use crate::store::{Session, Verified};
 
 /// Kinds of line that tell of the recording, or of one process's start and end.
 const FRAME: [&str; 14] = [

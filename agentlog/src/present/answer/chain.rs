@@ -3,10 +3,12 @@
 use std::collections::HashSet;
 use std::io;
 
+use agentlog_ledger::wording::thousands;
+
 use super::{Line, Screen, Tone, clock, excerpt, findings};
 use crate::analysis::answer::{Call, Chain, Connection, Explanation, Step};
 use crate::present::timeline::{Peer, describe};
-use crate::present::{bytes, shell_words, thousands};
+use crate::present::{bytes, shell_words};
 
 /// The columns that a command keeps, however narrow the terminal.
 const SHORTEST_COMMAND: usize = 24;

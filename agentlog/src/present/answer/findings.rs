@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, HashSet};
 use std::io;
 
+use agentlog_ledger::wording::thousands;
+
 use super::{Line, Screen, Tone, chain, clock, excerpt, first_few};
 use crate::analysis::answer::{Finding, Severity};
-use crate::present::thousands;
 
 /// A summary is cut at this many columns. The longest DNS name fits with room to spare.
 const LONGEST: usize = 400;

@@ -7,13 +7,13 @@ mod screen;
 pub mod summary;
 pub mod tree;
 
+use agentlog_ledger::text::printable;
 use jiff::Timestamp;
 
 pub use self::brief::print_brief;
 pub use self::screen::{Line, Screen, Tone};
 use super::shorten;
 use crate::analysis::answer::summary::Record;
-use crate::event::text::printable;
 
 /// With any gap in a record, what it lacks may still have happened.
 pub fn none(record: &Record) -> &'static str {
@@ -36,7 +36,7 @@ fn first_few(items: impl IntoIterator<Item = String>, most: usize) -> String {
     let shown = items.by_ref().take(most).collect::<Vec<_>>().join(", ");
     match items.count() {
         0 => shown,
-        more => format!("{shown} and {} more", super::thousands(more as u64)),
+        more => format!("{shown} and {} more", agentlog_ledger::wording::thousands(more as u64)),
     }
 }
 

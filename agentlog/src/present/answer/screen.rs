@@ -2,13 +2,13 @@
 
 use std::io::{self, BufWriter, Write};
 
+use agentlog_ledger::text::printable;
 use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
 use serde::Serialize;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use crate::analysis::answer::Severity;
-use crate::event::text::printable;
 
 const LABEL_WIDTH: usize = 9;
 /// For a pipe or a file.

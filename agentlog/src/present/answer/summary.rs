@@ -2,11 +2,13 @@
 
 use std::io;
 
+use agentlog_ledger::Verdict;
+use agentlog_ledger::wording::{count, thousands};
+
 use super::{Line, Screen, Tone, clock, excerpt, findings, first_few, with_tilde};
 use crate::analysis::answer::summary::{Count, Destination, Record, Widening};
 use crate::analysis::answer::{Severity, Summary};
-use crate::ledger::Verdict;
-use crate::present::{bytes, count, thousands};
+use crate::present::bytes;
 
 /// One screen, with a row left for the prompt.
 const ROWS: usize = 23;

@@ -3,11 +3,11 @@
 use std::collections::{BTreeSet, HashMap};
 use std::io;
 
+use agentlog_ledger::wording::{count, thousands};
 use unicode_width::UnicodeWidthStr;
 
 use super::{Screen, Tone, chain, excerpt, first_few};
 use crate::analysis::answer::{Process, Severity};
-use crate::present::{count, thousands};
 
 /// Fewer siblings than this are shown one by one.
 const FEWEST_FOLDED: usize = 3;

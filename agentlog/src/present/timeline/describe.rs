@@ -1,11 +1,12 @@
 //! Says in one line of text what a ledger line means.
 
+use agentlog_ledger::index::is_file_kind;
+use agentlog_ledger::text::printable;
+use agentlog_ledger::wording::{count, thousands};
 use serde_json::Value;
 
 use super::{Peer, strings};
-use crate::event::text::printable;
-use crate::index::is_file_kind;
-use crate::present::{bytes, count, shell_words, thousands};
+use crate::present::{bytes, shell_words};
 
 /// What a line says beyond its kind, time and process, safe to print. Nothing is cut.
 pub fn describe(data: &Value, peer: Option<&Peer>) -> String {

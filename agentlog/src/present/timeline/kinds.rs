@@ -1,8 +1,7 @@
 //! The kinds of line, and the groups of them, that a person can name.
 
+use agentlog_ledger::index::is_file_kind;
 use serde_json::Value;
-
-use crate::index::is_file_kind;
 
 const GROUPS: &str = "file write process net dns tool finding";
 const KINDS: &str = "accept adopt agent_exit chmod chown close command connect discarded \

@@ -10,6 +10,7 @@ use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
 
+use agentlog_ledger::kind_of;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
@@ -18,7 +19,6 @@ pub use self::filter::FilterArgs;
 pub use self::kinds::{is_of_kind, parse_kind};
 pub use self::print::{Printer, Tone};
 pub use self::stream::{Position, Stream, StreamOptions};
-use crate::ledger::kind_of;
 
 /// One line of a ledger, with what earlier lines said of its process and socket.
 #[derive(Clone, Debug, Default)]

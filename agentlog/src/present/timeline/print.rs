@@ -2,6 +2,8 @@
 
 use std::io::{self, BufWriter, Stdout, Write};
 
+use agentlog_ledger::store::Verified;
+use agentlog_ledger::text::printable;
 use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
 use jiff::civil::Date;
@@ -11,12 +13,10 @@ use unicode_width::UnicodeWidthStr;
 
 use super::Entry;
 use crate::analysis::time_value;
-use crate::event::text::printable;
 use crate::export::ocsf::Mapper;
 use crate::present::json::write_line;
 use crate::present::rows::RowWriter;
 use crate::present::{Format, shorten};
-use crate::store::Verified;
 
 const COLUMNS: [&str; 8] =
     ["session", "seq", "time", "process", "program", "kind", "summary", "data"];

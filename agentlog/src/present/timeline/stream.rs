@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::mem;
 
+use agentlog_ledger::Verdict;
+use agentlog_ledger::store::{Cursor, Verified};
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -11,8 +13,6 @@ use serde_json::{Value, json};
 use super::filter::{Caused, Filter, FilterArgs};
 use super::{Entry, Narrator};
 use crate::analysis::{Database, Refresher, snapshot, sql};
-use crate::ledger::Verdict;
-use crate::store::{Cursor, Verified};
 
 /// About how many lines one poll reads, so that one session cannot starve another.
 const BATCH: usize = 8192;

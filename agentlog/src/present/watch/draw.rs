@@ -1,5 +1,8 @@
 //! Lays out and draws the panes of `watch`.
 
+use agentlog_ledger::Verdict;
+use agentlog_ledger::text::printable;
+use agentlog_ledger::wording::{count, thousands};
 use ratatui::Frame;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
@@ -9,10 +12,7 @@ use ratatui::widgets::{Block, Paragraph};
 
 use super::controls::{Controls, Field, Pane};
 use super::model::{Model, Row};
-use crate::event::text::printable;
-use crate::ledger::Verdict;
 use crate::present::timeline::Tone;
-use crate::present::{count, thousands};
 
 const KEYS: &str = "q quit  space pause  f filter  / search  n next  tab pane  z zoom  esc reset";
 

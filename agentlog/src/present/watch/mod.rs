@@ -10,6 +10,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::Duration;
 
+use agentlog_ledger::store::Verified;
 use anyhow::{Context, Result};
 use ratatui::DefaultTerminal;
 use ratatui::crossterm::event::{self, Event, KeyEventKind};
@@ -18,7 +19,6 @@ use self::controls::Controls;
 use self::model::{Grant, Model};
 use super::timeline::{Entry, FilterArgs, Position, Stream, StreamOptions, Tone};
 use crate::analysis::{Database, Refresher, sql};
-use crate::store::Verified;
 
 const FRAME: Duration = Duration::from_millis(100);
 

@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::iter;
 use std::sync::Arc;
 
+use agentlog_ledger::Verdict;
+use agentlog_ledger::store::Verified;
+use agentlog_ledger::text::printable;
 use serde::Deserialize;
 
-use crate::event::text::printable;
-use crate::ledger::Verdict;
 use crate::present::timeline::{Entry, Tone};
 use crate::present::{bytes, shell_words, shorten};
-use crate::store::Verified;
 
 /// How many reads are kept, and how many other events.
 const KEPT_EVENTS: usize = 20_000;

@@ -1,0 +1,98 @@
+//! Finds the recording that this process is in, and sends it a message.
+//!
+//! Each recording listens on the abstract socket `agentlog/PID/RANDOM`, where `PID` is its first
+//! process. So no variable has to be added to the agent's environment, or survive in it.
+//! A message is one line, `CHANNEL AGENT SURE`, and then JSON up to the end of the stream.
+
+use std::fs;
+use std::io::{self, Read, Write};
+use std::net::{Ipv4Addr, Shutdown};
+use std::os::linux::net::SocketAddrExt;
+use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
+use std::time::Duration;
+
+use agentlog_sys::process::{parent_of, peer};
+use rustix::net::{AddressFamily, SocketAddrUnix, SocketFlags, SocketType, connect, socket_with};
+
+pub const MAX_MESSAGE: usize = 16 << 20;
+const SOCKET_PREFIX: &str = "agentlog/";
+
+/// How the recorder took a message. It is sent back as one byte.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum Receipt {
+    Sealed = b's',
+    InsideToolCall = b't',
+    OutsideSession = b'o',
+    Discarded = b'd',
+}
+
+pub fn bind_hooks(first_pid: u32) -> io::Result<UnixListener> {
+    let random = getrandom::u64().map_err(|error| io::Error::other(error.to_string()))?;
+    let name = format!("{SOCKET_PREFIX}{first_pid}/{random:016x}");
+    UnixListener::bind_addr(&SocketAddr::from_abstract_name(name)?)
+}
+
+pub fn bind_otlp() -> io::Result<std::net::TcpListener> {
+    std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0))
+}
+
+/// Sends to every recording above this process. An orphan, or a process in a pid namespace,
+/// cannot tell which those are: it tries all of its user's, and the others drop the message.
+pub fn send(channel: &str, agent: &str, payload: &[u8]) -> Vec<UnixStream> {
+    let mut recordings = recordings();
+    let ancestors = if recordings.is_empty() { Vec::new() } else { ancestors() };
+    let sure = recordings.iter().any(|(pid, _)| ancestors.contains(pid));
+    recordings.retain(|(pid, _)| !sure || ancestors.contains(pid));
+    let heading = format!("{channel} {agent} {sure}\n");
+    recordings.iter().filter_map(|(_, name)| deliver(name, &heading, payload).ok()).collect()
+}
+
+pub fn receipt(mut stream: UnixStream) -> Option<Receipt> {
+    let mut byte = [0];
+    stream.set_read_timeout(Some(Duration::from_secs(10))).ok()?;
+    stream.read_exact(&mut byte).ok()?;
+    let all =
+        [Receipt::Sealed, Receipt::InsideToolCall, Receipt::OutsideSession, Receipt::Discarded];
+    all.into_iter().find(|receipt| *receipt as u8 == byte[0])
+}
+
+fn recordings() -> Vec<(u32, String)> {
+    let table = fs::read("/proc/net/unix").unwrap_or_default();
+    let marker = format!(" @{SOCKET_PREFIX}");
+    let recording = |at| {
+        let name = table[at + 2..].split(|byte| *byte == b'\n').next()?;
+        let name: &str = str::from_utf8(name).ok()?;
+        Some((name.split('/').nth(1)?.parse().ok()?, name.to_owned()))
+    };
+    let mut found: Vec<_> =
+        memchr::memmem::find_iter(&table, &marker).filter_map(recording).collect();
+    // Accepted connections are listed under their listener's name.
+    found.sort();
+    found.dedup();
+    found
+}
+
+fn ancestors() -> Vec<u32> {
+    let parent = |pid: &u32| parent_of(*pid).filter(|pid| *pid > 1);
+    std::iter::successors(Some(std::process::id()), parent).take(128).collect()
+}
+
+fn deliver(name: &str, heading: &str, payload: &[u8]) -> io::Result<UnixStream> {
+    // A recorder that has stopped accepting must not hold the agent up.
+    let flags = SocketFlags::CLOEXEC | SocketFlags::NONBLOCK;
+    let socket = socket_with(AddressFamily::UNIX, SocketType::STREAM, flags, None)?;
+    connect(&socket, &SocketAddrUnix::new_abstract_name(name.as_bytes())?)?;
+    // Anyone can take an abstract name, and another user must not get the agent's messages.
+    let listener = peer(&socket)?.uid;
+    if listener != 0 && listener != rustix::process::geteuid().as_raw() {
+        return Err(io::ErrorKind::PermissionDenied.into());
+    }
+    let mut stream = UnixStream::from(socket);
+    stream.set_nonblocking(false)?;
+    stream.set_write_timeout(Some(Duration::from_millis(500)))?;
+    stream.write_all(heading.as_bytes())?;
+    stream.write_all(payload)?;
+    stream.shutdown(Shutdown::Write)?;
+    Ok(stream)
+}

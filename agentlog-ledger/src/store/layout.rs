@@ -1,0 +1,106 @@
+//! The names of the files in a store, and the careful ways to read and write them.
+
+use std::fs::{self, File, OpenOptions, Permissions};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
+use std::path::Path;
+
+use rustix::fs::{Mode, OFlags};
+
+use crate::text;
+
+/// Root-only, because whoever can open a file can lock it and so stall every recorder.
+pub const LOCK: &str = "store.lock";
+pub const STORE_ID: &str = "store.id";
+pub const LOG: &str = "store.log";
+pub const SETTINGS: &str = "settings.toml";
+pub const HOST_KEY: &str = "host.key";
+/// The public half of every host key that the store has had, the newest last.
+pub const PUBLIC_KEYS: &str = "host.pub";
+/// The root-only secret behind each session's fingerprint key.
+pub const SECRET: &str = "fingerprint.key";
+pub const SESSIONS: &str = "sessions";
+/// Anchors that are still to be delivered.
+pub const OUTBOX: &str = "outbox";
+
+// In a session's folder:
+pub const LEDGER: &str = "ledger.jsonl.zst";
+pub const HEAD: &str = "head";
+/// A copy of each anchor that was made.
+pub const ANCHORS: &str = "anchors";
+
+pub const PUBLIC: u32 = 0o644;
+pub const PRIVATE: u32 = 0o600;
+
+const MAX_TEXT: u64 = 1 << 30;
+
+/// Opens a regular file. A copied session may hold a pipe or a device in its place.
+pub fn open(path: &Path) -> io::Result<File> {
+    regular(OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK).open(path)?)
+}
+
+/// As [`open`], but through no link, with which a copied session could name the reader's files.
+pub fn open_below(folder: &Path, name: &str) -> io::Result<File> {
+    let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+    let mut file = File::open(folder)?;
+    for part in name.split('/') {
+        file = rustix::fs::openat(&file, part, flags, Mode::empty())?.into();
+    }
+    regular(file)
+}
+
+fn regular(file: File) -> io::Result<File> {
+    if file.metadata()?.is_file() { Ok(file) } else { Err(io::Error::other("not a regular file")) }
+}
+
+/// Whether a relative name can only lead below the folder that it is joined to.
+pub fn stays_inside(name: &str) -> bool {
+    name.split('/').all(|part| !matches!(part, "" | "." | "..") && !part.contains('\\'))
+}
+
+/// Reads a file that people edit and pass around, which may come back as UTF-16.
+pub fn read_text(path: &Path) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    if File::open(path)?.take(MAX_TEXT).read_to_end(&mut bytes)? as u64 == MAX_TEXT {
+        return Err(io::Error::other("it is over 1 GiB; split it"));
+    }
+    Ok(text::from_saved(&bytes))
+}
+
+/// Creates a file with exactly this mode, whatever the umask.
+pub fn create(path: &Path, mode: u32) -> io::Result<File> {
+    let file = OpenOptions::new().read(true).write(true).create_new(true).mode(mode).open(path)?;
+    file.set_permissions(Permissions::from_mode(mode))?;
+    Ok(file)
+}
+
+/// Creates a folder with exactly this mode, unless it exists.
+pub fn create_folder(path: &Path, mode: u32) -> io::Result<()> {
+    match fs::DirBuilder::new().mode(mode).create(path) {
+        Ok(()) => fs::set_permissions(path, Permissions::from_mode(mode)),
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
+        Err(error) => Err(error),
+    }
+}
+
+/// Replaces a file so that a crash leaves either the old one or the new one.
+pub fn replace(folder: &Path, name: &str, content: &[u8], mode: u32) -> io::Result<()> {
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.write_all(content)?;
+    file.as_file().set_permissions(Permissions::from_mode(mode))?;
+    file.as_file().sync_all()?;
+    file.persist(folder.join(name))?;
+    sync_folder(folder)
+}
+
+pub fn sync_folder(path: &Path) -> io::Result<()> {
+    File::open(path)?.sync_all()
+}
+
+/// Turns "not found" into `None`.
+pub fn optional<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        result => result.map(Some),
+    }
+}

@@ -1,0 +1,186 @@
+//! Fits the probes to the running kernel, loads them and attaches them.
+
+use std::io;
+
+use agentlog_common::field::{ABSENT, Field, Offsets, Registers};
+use agentlog_common::state::command;
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use aya::programs::RawTracePoint;
+use aya::{Ebpf, EbpfLoader};
+use zerocopy::IntoBytes;
+
+use super::arch;
+use super::btf::Btf;
+use crate::probes::{Probes, control};
+
+const OBJECT: &[u8] = aya::include_bytes_aligned!(concat!(env!("OUT_DIR"), "/probes.o"));
+const BTF_PATH: &str = "/sys/kernel/btf/vmlinux";
+const MAX_RING_SIZE: u32 = 1 << 30;
+const MAX_PROCESSES: u32 = 1 << 22;
+/// TCP connections that can be followed at once.
+const MAX_SOCKETS: u32 = 16_384;
+
+/// A program, the names that its tracepoint has had, and whether to record without it.
+const TRACEPOINTS: [(&str, &[&str], Need); 8] = [
+    ("sys_exit", &["sys_exit"], Need::Always),
+    ("task_newtask", &["task_newtask"], Need::Always),
+    ("sched_process_exec", &["sched_process_exec"], Need::Always),
+    ("sched_process_exit", &["sched_process_exit"], Need::Always),
+    ("signal_generate", &["signal_generate"], Need::Always),
+    ("inet_sock_set_state", &["inet_sock_set_state"], Need::Always),
+    ("io_uring_submit", &["io_uring_submit_req", "io_uring_submit_sqe"], Need::WithUring),
+    ("io_uring_complete", &["io_uring_complete"], Need::WithUring),
+];
+
+#[derive(PartialEq)]
+enum Need {
+    Always,
+    /// A kernel can be built without io_uring, and its structs change more than others.
+    WithUring,
+}
+
+/// The prefixes of the fields that a kernel may lack.
+const URING_FIELDS: &str = "io_";
+const UNIX_FIELDS: &str = "unix_";
+const IPV6_FIELDS: &str = "sock_common.skc_v6_";
+
+#[derive(Clone, Copy, Debug)]
+pub struct Settings {
+    /// In bytes. It is rounded up to a power of two, and to a whole page.
+    pub ring_size: u32,
+    /// How many processes can be followed at once.
+    pub max_processes: u32,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { ring_size: 32 << 20, max_processes: 32_768 }
+    }
+}
+
+impl Probes {
+    pub fn load(settings: &Settings) -> Result<Self> {
+        ensure!(settings.ring_size <= MAX_RING_SIZE, "the ring can be at most 1 GiB");
+        ensure!(
+            (1..=MAX_PROCESSES).contains(&settings.max_processes),
+            "the limit on processes must be from 1 to {MAX_PROCESSES}"
+        );
+        let (offsets, registers) = layout()?;
+        let page = rustix::param::page_size() as u32;
+        let ring_size = settings.ring_size.max(page).next_power_of_two();
+        // The last quarter is kept for what must not be pushed out by a flood of reads.
+        let routine_limit = u64::from(ring_size / 4 * 3);
+
+        let ebpf = EbpfLoader::new()
+            // Nothing in the probes is relocated by aya, and the attempt is slow.
+            .btf(None)
+            .override_global("OFFSETS", offsets.as_bytes(), true)
+            .override_global("REGISTERS", registers.as_bytes(), true)
+            .override_global("CALLS", arch::call_table().as_bytes(), true)
+            .override_global("ROUTINE_LIMIT", &routine_limit, true)
+            .map_max_entries("EVENTS", ring_size)
+            .map_max_entries("TREE", settings.max_processes)
+            .map_max_entries("SOCKETS", MAX_SOCKETS)
+            .load(OBJECT)
+            .map_err(|error| refused("create the probes' maps", error.into()))?;
+        let mut probes = Self {
+            ebpf,
+            adopted: Vec::new(),
+            ring_size,
+            attached: Vec::new(),
+            missing: Vec::new(),
+        };
+        probes.attach_all(&offsets)?;
+        Ok(probes)
+    }
+
+    fn attach_all(&mut self, offsets: &Offsets) -> Result<()> {
+        let loaded = program(&mut self.ebpf, "control")?.load();
+        loaded.map_err(|error| refused("load the control program", error.into()))?;
+        control(&self.ebpf, command::CALIBRATE, 0)?;
+
+        let mut fields = Field::PATHS.iter().zip(offsets);
+        let has_uring = !fields.any(|(path, at)| path.starts_with(URING_FIELDS) && *at == ABSENT);
+        for (name, tracepoints, need) in TRACEPOINTS {
+            let attached = match need {
+                Need::WithUring if !has_uring => Err(anyhow!("io_uring is absent or has changed")),
+                _ => attach_raw(program(&mut self.ebpf, name)?, tracepoints),
+            };
+            match attached {
+                Ok(tracepoint) => self.attached.push(tracepoint.to_owned()),
+                Err(error) if need == Need::Always => {
+                    return Err(refused(&format!("attach to {name}"), error));
+                }
+                Err(error) => {
+                    tracing::warn!("recording without {name}: {error:#}");
+                    self.missing.push(tracepoints[0].to_owned());
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Whether the probes can be fitted to this kernel. It takes no privilege to tell.
+pub fn check_kernel_types() -> Result<()> {
+    layout().map(drop)
+}
+
+fn layout() -> Result<(Offsets, Registers)> {
+    let bytes = std::fs::read(BTF_PATH).map_err(no_btf)?;
+    let btf = Btf::parse(&bytes).ok_or_else(|| no_btf("its format is not understood"))?;
+    let mut offsets = [ABSENT; Field::PATHS.len()];
+    for (offset, path) in offsets.iter_mut().zip(Field::PATHS) {
+        let is_optional =
+            [URING_FIELDS, UNIX_FIELDS, IPV6_FIELDS].iter().any(|group| path.starts_with(group));
+        match btf.offset(path) {
+            Some(found) => *offset = found,
+            None if is_optional => {}
+            None => bail!(
+                "this kernel has no `{path}`, which the probes read. agentlog needs Linux 6.1 or \
+                 later; on a newer kernel, update agentlog"
+            ),
+        }
+    }
+    Ok((offsets, arch::registers(&btf)?))
+}
+
+fn attach_raw(program: &mut RawTracePoint, names: &[&'static str]) -> Result<&'static str> {
+    program.load()?;
+    let mut failure = anyhow!("no tracepoint was named");
+    for name in names {
+        match program.attach(name) {
+            Ok(_) => return Ok(name),
+            Err(error) => failure = error.into(),
+        }
+    }
+    Err(failure)
+}
+
+fn program<'a>(ebpf: &'a mut Ebpf, name: &str) -> Result<&'a mut RawTracePoint> {
+    Ok(ebpf.program_mut(name).with_context(|| format!("the probes lack `{name}`"))?.try_into()?)
+}
+
+fn no_btf(cause: impl std::fmt::Display) -> anyhow::Error {
+    anyhow!(
+        "cannot use the kernel's BTF type information at {BTF_PATH}: {cause}. agentlog needs a \
+         kernel built with CONFIG_DEBUG_INFO_BTF=y, and /sys mounted"
+    )
+}
+
+fn refused(action: &str, error: anyhow::Error) -> anyhow::Error {
+    let errno = error.chain().find_map(|cause| cause.downcast_ref::<io::Error>()?.raw_os_error());
+    let advice = match errno {
+        Some(libc::EPERM) => {
+            "Recording needs root with CAP_BPF and CAP_PERFMON on the host: a container must be \
+             privileged, and kernel lockdown must not be in confidentiality mode"
+        }
+        Some(libc::ENOMEM) => "Free some memory, or pass a smaller --ring-size",
+        _ => "agentlog needs Linux 6.1 or later; on such a kernel, please report this",
+    };
+    // A verifier's log runs to thousands of lines, and ends with the reason.
+    let cause = format!("{error:#}");
+    let lines: Vec<_> = cause.lines().collect();
+    tracing::debug!("{cause}");
+    anyhow!("cannot {action}: {}. {advice}", lines[lines.len().saturating_sub(8)..].join("\n"))
+}

@@ -1,0 +1,8 @@
+//! Loads the probes, and has them follow a process.
+
+mod adopt;
+mod arch;
+mod btf;
+mod load;
+
+pub use load::{Settings, check_kernel_types};

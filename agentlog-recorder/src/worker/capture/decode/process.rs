@@ -1,0 +1,140 @@
+//! Forks, execs and exits, and the table of live processes that they keep.
+
+use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
+
+use agentlog_common::record::{self, Arguments, CWD_SLOT, MAX_ARGUMENTS, Tag};
+use agentlog_ledger::event::ProcessId;
+use agentlog_ledger::event::process::{Adopt, Exec, Exit, Fork};
+use agentlog_ledger::text;
+
+use super::location::{Effort, Places};
+use super::{Syscall, file};
+use crate::worker::capture::names;
+use crate::worker::capture::raw::Raw;
+
+/// Only a lost exec leaves its arguments behind, and only a lost exit its process.
+const MAX_WAITING_EXECS: usize = 64;
+const MAX_REMEMBERED: usize = 1 << 18;
+
+#[derive(Default)]
+pub struct Table {
+    live: BTreeMap<ProcessId, Live>,
+    by_pid: HashMap<u32, ProcessId>,
+    /// The pieces that have arrived ahead of their exec, by process and thread.
+    arguments: BTreeMap<(ProcessId, u32), Vec<u8>>,
+}
+
+#[derive(Clone, Default)]
+struct Live {
+    pid: u32,
+    exe: Option<Rc<str>>,
+    /// The pids that the process passes to calls are not the recorder's.
+    has_own_pids: bool,
+}
+
+impl Table {
+    pub fn adopt(&mut self, number: ProcessId, process: &Adopt) {
+        let exe = process.exe.as_deref().map(Rc::from);
+        self.insert(number, Live { pid: process.pid, exe, has_own_pids: false });
+    }
+
+    pub fn fork(&mut self, raw: Raw) -> Option<Fork> {
+        let record::Fork { clone_flags, parent, pid, inner_pid } = raw.get(Tag::Body)?;
+        let inner_pid = Some(inner_pid as u32).filter(|inner| *inner != pid);
+        let exe = self.live.get(&parent).and_then(|parent| parent.exe.clone());
+        self.insert(raw.header.process, Live { pid, exe, has_own_pids: inner_pid.is_some() });
+        Some(Fork { parent, pid, inner_pid, namespaces: names::namespaces(clone_flags) })
+    }
+
+    fn insert(&mut self, number: ProcessId, process: Live) {
+        self.by_pid.insert(process.pid, number);
+        self.live.insert(number, process);
+        if self.live.len() > MAX_REMEMBERED
+            && let Some((_, oldest)) = self.live.pop_first()
+        {
+            self.by_pid.remove(&oldest.pid);
+        }
+    }
+
+    pub fn exit(&mut self, raw: Raw) -> Option<Exit> {
+        let status = raw.get::<record::Exit>(Tag::Body)?.status as i32;
+        if let Some(process) = self.live.remove(&raw.header.process) {
+            self.by_pid.remove(&process.pid);
+        }
+        Some(if libc::WIFEXITED(status) {
+            Exit { code: Some(libc::WEXITSTATUS(status)), signal: None }
+        } else {
+            Exit { code: None, signal: Some(names::signal(libc::WTERMSIG(status) as u32)) }
+        })
+    }
+
+    pub fn arguments(&mut self, raw: Raw) -> Option<()> {
+        let Arguments { thread, offset, .. } = raw.get(Tag::Arguments)?;
+        let bytes = self.arguments.entry((raw.header.process, thread)).or_default();
+        // An offset of zero starts afresh, in case the thread's last exec was lost.
+        bytes.truncate(offset as usize);
+        bytes.extend_from_slice(raw.bytes(Tag::Data, 0)?);
+        bytes.truncate(MAX_ARGUMENTS as usize);
+        if self.arguments.len() > MAX_WAITING_EXECS {
+            self.arguments.pop_first();
+        }
+        Some(())
+    }
+
+    pub fn exec(&mut self, raw: Raw, places: &mut Places) -> Option<Exec> {
+        let is_script = raw.get::<record::Exec>(Tag::Body)?.is_script != 0;
+        let name = raw.bytes(Tag::Name, 0);
+        let binary = places.resolved(raw, name);
+        if let (Some(process), Some(binary)) = (self.live.get_mut(&raw.header.process), &binary) {
+            process.exe = Some(binary.path.as_str().into());
+        }
+        let mut exec = self.begin_exec(raw, places)?;
+        exec.from_memory =
+            binary.as_ref().is_some_and(|file| file.deleted && file.path.starts_with("/memfd:"));
+        (exec.program, exec.interpreter) = match binary {
+            Some(binary) if !is_script => (binary, None),
+            // By now the kernel has closed the script, and holds only its name.
+            binary => (places.join(raw, CWD_SLOT, name, Effort::Full), binary.map(|it| it.path)),
+        };
+        for variable in raw.all(Tag::Variable, 0).map(text::from_bytes) {
+            let (name, value) = variable.split_once('=')?;
+            // Of two with one name, programs see the first.
+            exec.env.entry(name.to_owned()).or_insert_with(|| value.to_owned());
+        }
+        Some(exec)
+    }
+
+    pub fn failed_exec(&mut self, syscall: &Syscall, places: &mut Places) -> Option<Exec> {
+        Some(Exec {
+            program: file::operand(syscall, places, 0, Effort::Routine),
+            error: syscall.error(),
+            ..self.begin_exec(syscall.raw, places)?
+        })
+    }
+
+    fn begin_exec(&mut self, raw: Raw, places: &Places) -> Option<Exec> {
+        let Arguments { length, thread, offset } = raw.get(Tag::Arguments)?;
+        let mut bytes = self.arguments.remove(&(raw.header.process, thread)).unwrap_or_default();
+        bytes.truncate(offset as usize);
+        Some(Exec {
+            argv: text::split_arguments(&bytes),
+            argv_cut: (bytes.len() as u64 != length).then_some(length),
+            cwd: places.directory(raw, Tag::Base, CWD_SLOT),
+            ..Exec::default()
+        })
+    }
+
+    pub fn exe(&self, process: ProcessId) -> Option<&str> {
+        self.live.get(&process)?.exe.as_deref()
+    }
+
+    /// Whether a pid that `caller` passes means the same process to the recorder.
+    pub fn shares_our_pids(&self, caller: ProcessId) -> bool {
+        self.live.get(&caller).is_some_and(|caller| !caller.has_own_pids)
+    }
+
+    pub fn with_pid(&self, pid: u32) -> Option<ProcessId> {
+        self.by_pid.get(&pid).copied()
+    }
+}

@@ -1,0 +1,144 @@
+//! Stores contents within a budget, and keeps credentials out of the store.
+
+use std::collections::HashSet;
+use std::io::{self, Write};
+use std::sync::Arc;
+
+use agentlog_ledger::contents::Stamp;
+use agentlog_ledger::contents::object::Object;
+use agentlog_ledger::event::version::{Content, Missed, Mode};
+use agentlog_patterns::scrub::Scrubber;
+use agentlog_patterns::scrub::credentials::is_credential_file;
+use memchr::memmem;
+
+use super::disk::as_path;
+use super::folder::Folder;
+
+/// Even a tiny file takes a block and an inode.
+const LEAST_COST: u64 = 4096;
+/// Anything shorter could be an ordinary file by chance.
+const LEAST_SECRET: usize = 8;
+const MAX_CREDENTIALS: usize = 4096;
+
+pub struct Storage {
+    pub folder: Folder,
+    /// How many more bytes may be stored.
+    pub budget: u64,
+    scrubber: Arc<Scrubber>,
+    secret: [u8; 32],
+    /// Fingerprints, by which a credential file is known under another name.
+    credentials: HashSet<String>,
+    /// A write failed, so a name that exists need not be a whole object.
+    is_broken: bool,
+}
+
+/// A content that is described, and not yet stored.
+pub struct Draft {
+    pub content: Content,
+    object: Option<Object>,
+}
+
+impl From<Content> for Draft {
+    fn from(content: Content) -> Self {
+        Self { content, object: None }
+    }
+}
+
+impl Storage {
+    pub fn new(folder: Folder, scrubber: Arc<Scrubber>, budget: u64) -> io::Result<Self> {
+        let mut secret = [0; 32];
+        getrandom::fill(&mut secret).map_err(|error| io::Error::other(error.to_string()))?;
+        Ok(Self { folder, budget, scrubber, secret, credentials: HashSet::new(), is_broken: false })
+    }
+
+    /// Describes the outcome of reading the file that has `stamp`.
+    pub fn draft(&mut self, path: &[u8], stamp: &Stamp, read: Result<&[u8], Missed>) -> Draft {
+        let missed = |reason| Content { mode: stamp.mode(), ..Content::from(reason) };
+        let bytes = match read {
+            Ok(bytes) => bytes,
+            Err(reason) => return missed(reason).into(),
+        };
+        if let Some(content) = self.as_credential(path, stamp, bytes) {
+            return content.into();
+        }
+        let Ok(object) = Object::new(&self.secret, bytes) else {
+            return missed(Missed::StoreFailed).into();
+        };
+        let (size, hash) = (Some(stamp.size), Some(object.name.clone()));
+        let content = Content { mode: stamp.mode(), size, hash, ..Content::default() };
+        Draft { content, object: Some(object) }
+    }
+
+    /// All that may be kept of a file, if it holds credentials. Even its size says too much.
+    pub fn as_credential(&mut self, path: &[u8], stamp: &Stamp, bytes: &[u8]) -> Option<Content> {
+        let is_plainly = is_credential_file(as_path(path)) || holds_private_key(bytes);
+        if stamp.mode() == Some(Mode::Symlink) || !is_plainly && self.credentials.is_empty() {
+            return None;
+        }
+        let fingerprint = self.scrubber.fingerprint(bytes);
+        if is_plainly && bytes.len() >= LEAST_SECRET && self.credentials.len() < MAX_CREDENTIALS {
+            self.credentials.insert(fingerprint.clone());
+        }
+        (is_plainly || self.credentials.contains(&fingerprint)).then(|| Content {
+            mode: stamp.mode(),
+            fingerprint: Some(fingerprint),
+            ..Missed::Credential.into()
+        })
+    }
+
+    pub fn commit(&mut self, Draft { content, object }: Draft) -> Content {
+        match object.map(|object| self.write(&object)) {
+            Some(Err(reason)) => Content { hash: None, missed: Some(reason), ..content },
+            _ => content,
+        }
+    }
+
+    /// Stores a pack or an index, and returns its name.
+    pub fn store(&mut self, bytes: &[u8]) -> Result<String, Missed> {
+        let object = Object::new(&self.secret, bytes).map_err(|_| Missed::StoreFailed)?;
+        self.write(&object).map(|()| object.name)
+    }
+
+    fn write(&mut self, object: &Object) -> Result<(), Missed> {
+        if self.is_broken {
+            return Err(Missed::StoreFailed);
+        }
+        let cost = LEAST_COST.max(object.frame.len() as u64);
+        let left = self.budget.checked_sub(cost).ok_or(Missed::Limit)?;
+        match self.folder.create(&object.name) {
+            Ok(mut file) => {
+                self.budget = left;
+                self.is_broken = file.write_all(&object.frame).is_err();
+                if self.is_broken { Err(Missed::StoreFailed) } else { Ok(()) }
+            }
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
+            Err(_) => Err(Missed::StoreFailed),
+        }
+    }
+}
+
+/// A PEM header with key material after it, in a file or in a JSON string. Code that merely
+/// mentions the header does not count.
+fn holds_private_key(bytes: &[u8]) -> bool {
+    const HEADER_END: &[u8] = b"PRIVATE KEY-----";
+    memmem::find_iter(bytes, HEADER_END).any(|at| {
+        let rest = &bytes[at + HEADER_END.len()..];
+        let body = rest.strip_prefix(b"\\n").unwrap_or(rest).trim_ascii_start();
+        let is_base64 = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/".contains(byte);
+        body.starts_with(b"Proc-Type") || body.get(..40).is_some_and(|it| it.iter().all(is_base64))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_private_key_is_known_by_its_body() {
+        let (header, body) = ("-----BEGIN PRIVATE KEY-----", "FAKE".repeat(16));
+        for gap in ["\n", "\r\n", "\\n"] {
+            assert!(holds_private_key(format!("{header}{gap}{body}").as_bytes()));
+        }
+        assert!(!holds_private_key(format!("starts_with(\"{header}\") // {body}").as_bytes()));
+    }
+}

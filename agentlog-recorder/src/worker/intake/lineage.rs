@@ -1,0 +1,181 @@
+//! Remembers just enough of the process tree to say who sent a message, and from where in it.
+
+use std::collections::{HashMap, VecDeque};
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use agentlog_agents::shell;
+use agentlog_ledger::event::kernel::{Event, Fact};
+use agentlog_ledger::event::net::Operation;
+use agentlog_ledger::event::process::Exec;
+use agentlog_ledger::event::{ProcessId, Time};
+
+use super::listen::Peer;
+
+const CALL_VARIABLES: [&str; 2] = ["CODEX_TOOL_CALL_ID", "AGENTLOG_TOOL_CALL"];
+const MAX_CONNECTS: usize = 8192;
+
+#[derive(Clone, Copy, Default)]
+pub struct Node {
+    parent: ProcessId,
+    pid: u32,
+    /// When it began to run `command`.
+    pub began: Time,
+    /// A digest of the first shell script that it ran, or else of its first program's arguments.
+    pub command: u64,
+    pub kind: Kind,
+    /// Its environment or its wrapper marks it as a tool call's, reported or not.
+    pub in_call: bool,
+    /// It was told to take one prompt and ask nothing.
+    pub headless: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Kind {
+    /// A copy of its parent.
+    #[default]
+    Fork,
+    /// `agentlog hook` or `agentlog grant`, and nothing before it.
+    Helper,
+    Program,
+    Shell,
+}
+
+struct Connect {
+    process: ProcessId,
+    time: Time,
+    /// For the OTLP receiver, the port that it came from.
+    port: Option<u16>,
+}
+
+#[derive(Default)]
+pub struct Lineage {
+    socket: String,
+    port: Option<u16>,
+    /// By process number. Ended processes stay, as their descendants may not have ended.
+    nodes: Vec<Node>,
+    living: HashMap<u32, ProcessId>,
+    /// Connects to the listeners that no message has been matched with yet.
+    connects: VecDeque<Connect>,
+    /// A recording started inside someone else's tool call has that call's variables throughout.
+    outer_calls: Vec<String>,
+}
+
+pub fn digest(command: &str) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    command.hash(&mut hasher);
+    hasher.finish()
+}
+
+impl Lineage {
+    pub fn new(socket: String, port: Option<u16>) -> Self {
+        Self { socket, port, ..Self::default() }
+    }
+
+    pub fn event(&mut self, event: &Event) {
+        let Some(process) = event.process else { return };
+        match &event.fact {
+            Fact::Fork(fork) => self.born(process, fork.parent, fork.pid, Kind::Fork),
+            Fact::Adopt(adopt) => {
+                let kind = if adopt.argv.is_empty() { Kind::Fork } else { Kind::Program };
+                self.born(process, adopt.parent.unwrap_or(0), adopt.pid, kind);
+            }
+            Fact::Exec(exec) if exec.error.is_none() => self.executed(process, event.time, exec),
+            Fact::Exit(_) => {
+                let pid = self.node(process).pid;
+                self.living.remove(&pid);
+            }
+            Fact::Connection(connection)
+                if connection.operation == Operation::Connect && connection.error.is_none() =>
+            {
+                let is_otlp = connection.protocol == "tcp"
+                    && connection.address == "127.0.0.1"
+                    && connection.port == self.port;
+                if is_otlp || connection.address == self.socket {
+                    if self.connects.len() == MAX_CONNECTS {
+                        self.connects.pop_front();
+                    }
+                    let port = connection.local_port.filter(|_| is_otlp);
+                    self.connects.push_back(Connect { process, time: event.time, port });
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn node(&mut self, process: ProcessId) -> &mut Node {
+        let index = process as usize;
+        if index >= self.nodes.len() {
+            self.nodes.resize(index + 1, Node::default());
+        }
+        &mut self.nodes[index]
+    }
+
+    fn born(&mut self, process: ProcessId, parent: ProcessId, pid: u32, kind: Kind) {
+        *self.node(process) = Node { parent, pid, kind, ..Node::default() };
+        self.living.insert(pid, process);
+    }
+
+    fn executed(&mut self, process: ProcessId, time: Time, exec: &Exec) {
+        let mut calls = CALL_VARIABLES
+            .iter()
+            .filter_map(|name| exec.env.get(*name))
+            .filter(|id| !id.is_empty());
+        if process == 1 && self.node(1).kind == Kind::Fork {
+            self.outer_calls = calls.by_ref().cloned().collect();
+        }
+        let in_call = calls.any(|id| !self.outer_calls.contains(id));
+        let node = self.node(process);
+        node.in_call |= in_call;
+        node.headless =
+            exec.argv.iter().any(|word| matches!(&**word, "-p" | "--print" | "--prompt"));
+        let (kind, command) = match (node.kind, shell::script(&exec.argv)) {
+            (Kind::Fork | Kind::Helper, _) if shell::is_helper(&exec.argv) => {
+                (Kind::Helper, exec.argv.join(" "))
+            }
+            (Kind::Shell, _) | (Kind::Program, None) => return,
+            (_, Some(script)) => {
+                let wrapped = shell::unwrapped(script);
+                node.in_call |= wrapped.is_some() && process != 1;
+                (Kind::Shell, wrapped.unwrap_or_else(|| script.to_owned()))
+            }
+            (_, None) => (Kind::Program, exec.argv.join(" ")),
+        };
+        (node.kind, node.command, node.began) = (kind, digest(command.trim()), time);
+    }
+
+    /// The process behind a connection, and when it connected if the kernel's word survived.
+    pub fn sender(&mut self, peer: Peer) -> Option<(ProcessId, Option<Time>)> {
+        let is_it = |connect: &Connect| match peer {
+            Peer::Port(port) => connect.port == Some(port),
+            Peer::Process { pid, .. } => connect.port.is_none() && self.pid(connect.process) == pid,
+        };
+        match (self.connects.iter().position(is_it), peer) {
+            (Some(index), _) => {
+                self.connects.remove(index).map(|found| (found.process, Some(found.time)))
+            }
+            (None, Peer::Process { pid, .. }) => Some((*self.living.get(&pid?)?, None)),
+            (None, Peer::Port(_)) => None,
+        }
+    }
+
+    pub fn unmatched_connects(&self) -> usize {
+        self.connects.len()
+    }
+
+    pub fn pid(&self, process: ProcessId) -> Option<u32> {
+        self.nodes.get(process as usize).map(|node| node.pid).filter(|pid| *pid != 0)
+    }
+
+    /// The process itself, its parent, and so on up.
+    pub fn upwards(&self, process: ProcessId) -> impl Iterator<Item = (ProcessId, Node)> {
+        let entry =
+            |process| Some((process, *self.nodes.get(process as usize).filter(|_| process != 0)?));
+        std::iter::successors(entry(process), move |(_, node)| entry(node.parent))
+            .take(self.nodes.len())
+    }
+
+    /// The process that a sender speaks for.
+    pub fn reporter(&self, sender: ProcessId) -> Option<(ProcessId, Node)> {
+        self.upwards(sender).find(|(_, node)| matches!(node.kind, Kind::Program | Kind::Shell))
+    }
+}

@@ -1,0 +1,251 @@
+//! Seals each message with the kernel's word on who sent it.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use agentlog_agents::client::Receipt;
+use agentlog_agents::report::Report;
+use agentlog_ledger::event::claim::{Agent, Claim, Discarded, Flag, Sender};
+use agentlog_ledger::event::kernel::{Event, Fact};
+use agentlog_ledger::event::net::{Connection, Operation};
+use agentlog_ledger::event::{ProcessId, Time};
+use agentlog_sys::clock::Clock;
+use jiff::Timestamp;
+use tokio::sync::{Semaphore, mpsc};
+
+use super::calls::{Calls, Heard};
+use super::lineage::{Lineage, digest};
+use super::listen::{MAX_CONNECTIONS, Message, Peer};
+use super::settings_watch::SettingsWatch;
+use super::unreliable;
+use crate::worker::{Lines, Observer};
+
+const SECOND: Time = 1_000_000_000;
+const MESSAGES_PER_TICK: usize = 256;
+
+pub struct Intake {
+    pub(super) clock: Clock,
+    pub(super) queue: mpsc::Receiver<Message>,
+    pub(super) connections: Arc<Semaphore>,
+    pub(super) lineage: Lineage,
+    pub(super) watch: SettingsWatch,
+    /// The session has no terminal.
+    pub(super) no_terminal: bool,
+    /// Where the agent's daemon would have its socket, until the user has been warned of it.
+    pub(super) daemon_folder: Option<PathBuf>,
+    pub(super) state: State,
+}
+
+#[derive(Default)]
+pub(super) struct State {
+    /// Taken from the queue before the last drain, so their senders are known by now.
+    waiting: Vec<Message>,
+    calls: Calls,
+    /// Reporters that said themselves that no person is there.
+    headless: Vec<Option<ProcessId>>,
+    /// One for each flag and for none, so that a flood from a tool cannot silence its agent.
+    budgets: [Budget; 3],
+    discarded: Discarded,
+    next_count: Time,
+}
+
+/// Lets a burst of reports through, and after it a steady rate.
+#[derive(Default)]
+struct Budget {
+    spent_until: Time,
+}
+
+impl Budget {
+    fn allows(&mut self, now: Time, per_second: Time) -> bool {
+        const BURST_SECONDS: Time = 20;
+        let spent_until = self.spent_until.max(now) + SECOND / per_second;
+        let allowed = spent_until <= now + BURST_SECONDS * SECOND;
+        if allowed {
+            self.spent_until = spent_until;
+        }
+        allowed
+    }
+}
+
+impl Intake {
+    fn take_queued(&mut self) {
+        let queued = std::iter::from_fn(|| self.queue.try_recv().ok());
+        self.state.waiting.extend(queued.take(MESSAGES_PER_TICK));
+    }
+
+    fn seal_waiting(&mut self, lines: &mut Lines) {
+        for mut message in std::mem::take(&mut self.state.waiting) {
+            let answer = message.receipt.take();
+            let receipt = self.seal(message, lines);
+            // The sender need not have waited.
+            let _ = answer.map(|answer| answer.send(receipt));
+        }
+    }
+
+    fn seal(&mut self, message: Message, lines: &mut Lines) -> Receipt {
+        let found = self.lineage.sender(message.peer);
+        let process = found.map(|(process, _)| process);
+        let time = found.and_then(|(_, connected)| connected).unwrap_or(message.received);
+        let (flag, receipt, per_second) = match process {
+            None if !message.sure => return Receipt::OutsideSession,
+            None => (Some(Flag::OutsideSession), Receipt::OutsideSession, 5),
+            Some(process) if self.state.calls.contain(process, &self.lineage) => {
+                (Some(Flag::InsideToolCall), Receipt::InsideToolCall, 10)
+            }
+            Some(_) => (None, Receipt::Sealed, 500),
+        };
+        let reports = match message.reports {
+            Ok(reports) => reports,
+            Err(reason) => return self.discard(reason),
+        };
+        let reporter = process.and_then(|process| self.lineage.reporter(process));
+        let (sender_pid, sender_uid) = match message.peer {
+            Peer::Process { pid, uid } => (pid, Some(uid)),
+            Peer::Port(_) => (process.and_then(|process| self.lineage.pid(process)), None),
+        };
+        let sender = Sender {
+            sender_pid,
+            sender_uid,
+            reporter: reporter.map(|(reporter, _)| reporter),
+            flag,
+        };
+        let mut receipt = receipt;
+        for mut report in reports {
+            let budget = &mut self.state.budgets[flag.map_or(0, |flag| flag as usize + 1)];
+            if !budget.allows(message.received, per_second) {
+                receipt = self.discard("flood");
+                continue;
+            }
+            let (agent, channel) = (report.agent, message.channel);
+            let heard = Heard {
+                agent,
+                channel,
+                time: report.at.map_or(time, |at| self.session_time(at).min(message.received)),
+                reporter: sender.reporter,
+                thread: report
+                    .conversation
+                    .as_deref()
+                    .filter(|_| agent == Agent::Codex)
+                    .map(digest),
+                headless: flag.is_none()
+                    && self.is_headless(
+                        &report,
+                        &sender,
+                        reporter.is_some_and(|(_, node)| node.headless),
+                    ),
+            };
+            let statements = if flag.is_some() {
+                vec![(heard.time, unreliable::unpaired(report.said))]
+            } else {
+                self.watch.include(agent, false, time, lines);
+                if heard.headless {
+                    unreliable::remove_person(&mut report.said, agent);
+                }
+                self.state.calls.hear(report.said, heard)
+            };
+            for (at, statement) in statements {
+                let (sender, conversation) = (sender.clone(), report.conversation.clone());
+                let at = Some(at).filter(|at| *at != time);
+                lines.seal(
+                    time,
+                    process,
+                    &Claim { agent, channel, sender, conversation, at, statement },
+                );
+            }
+        }
+        receipt
+    }
+
+    /// A harness can ask a person by other means than a terminal, so only its own word counts.
+    fn is_headless(&mut self, report: &Report, sender: &Sender, by_arguments: bool) -> bool {
+        let known = self.state.headless.contains(&sender.reporter);
+        if report.headless && !known {
+            self.state.headless.push(sender.reporter);
+        }
+        known
+            || report.headless
+            || match report.agent {
+                Agent::Generic => false,
+                Agent::Codex => self.no_terminal,
+                Agent::Claude | Agent::Gemini => self.no_terminal || by_arguments,
+            }
+    }
+
+    fn session_time(&self, at: Timestamp) -> Time {
+        let ago = Timestamp::now().duration_since(at).as_nanos().max(0);
+        self.clock.now().saturating_sub(ago.try_into().unwrap_or(Time::MAX))
+    }
+
+    fn discard(&mut self, reason: &'static str) -> Receipt {
+        *self.state.discarded.counts.entry(reason.into()).or_default() += 1;
+        Receipt::Discarded
+    }
+
+    fn seal_counts(&mut self, now: Time, lines: &mut Lines) {
+        if !self.state.discarded.counts.is_empty() {
+            lines.seal(now, None, &std::mem::take(&mut self.state.discarded));
+            self.state.next_count = now + SECOND;
+        }
+    }
+
+    fn warn_of_daemon(&mut self, connection: &Connection, lines: &mut Lines) {
+        let is_daemon = |folder: &mut PathBuf| {
+            connection.operation == Operation::Connect
+                && connection.outside_pid.is_some()
+                && (std::path::Path::new(&connection.address).starts_with(folder)
+                    || connection.address.contains("/codex-daemon"))
+        };
+        if self.daemon_folder.take_if(is_daemon).is_some() {
+            let message = format!(
+                "the agent connected to its daemon at {}, which is outside the recording. Work \
+                 that the daemon does is not recorded: stop it, or give Codex --no-daemon",
+                connection.address
+            );
+            lines.warn("agent_daemon", message);
+        }
+    }
+}
+
+impl Observer for Intake {
+    fn ended_calls(&mut self) -> Vec<(Time, String)> {
+        std::mem::take(&mut self.state.calls.ended)
+    }
+
+    fn event(&mut self, event: &Event, lines: &mut Lines) {
+        self.lineage.event(event);
+        self.watch.event(event);
+        if let Fact::Connection(connection) = &event.fact {
+            self.warn_of_daemon(connection, lines);
+        }
+    }
+
+    fn tick(&mut self, lines: &mut Lines) {
+        self.seal_waiting(lines);
+        self.take_queued();
+        let now = self.clock.now();
+        self.watch.tick(now, false, lines);
+        if now >= self.state.next_count {
+            self.seal_counts(now, lines);
+        }
+    }
+
+    fn finish(&mut self, lines: &mut Lines) {
+        // A hook does not wait to be heard, so its message can outlive the whole tree.
+        let deadline = Instant::now() + Duration::from_secs(2);
+        loop {
+            let expected = self.lineage.unmatched_connects() > 0
+                || self.connections.available_permits() < MAX_CONNECTIONS;
+            self.take_queued();
+            let idle = self.state.waiting.is_empty();
+            self.seal_waiting(lines);
+            if (idle && !expected) || Instant::now() > deadline {
+                break;
+            }
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        let now = self.clock.now();
+        self.watch.tick(now, true, lines);
+        self.seal_counts(now, lines);
+    }
+}

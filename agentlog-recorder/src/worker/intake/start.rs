@@ -1,0 +1,133 @@
+//! Opens a recording with what the session starts out holding, and begins to listen.
+
+use std::ffi::OsString;
+use std::os::fd::OwnedFd;
+use std::os::linux::net::SocketAddrExt;
+use std::os::unix::ffi::OsStringExt;
+use std::os::unix::net::UnixListener;
+use std::path::Path;
+use std::sync::Arc;
+use std::{fs, net};
+
+use agentlog_agents::client;
+use agentlog_agents::inherited::{self, Environment};
+use agentlog_agents::plan::Plan;
+use agentlog_agents::settings::Places;
+use agentlog_ledger::event::authority::{Inherited, Policy};
+use agentlog_ledger::event::claim::{self, Agent};
+use agentlog_ledger::text::from_bytes;
+use anyhow::{Context as _, Result};
+use tokio::sync::{Semaphore, mpsc};
+
+use super::lineage::Lineage;
+use super::listen::{MAX_CONNECTIONS, Server};
+use super::seal::Intake;
+use super::settings_watch::{self, SettingsWatch};
+use crate::worker::{Context, Lines};
+
+const QUEUE: usize = 256;
+
+pub fn start(
+    plan: Plan,
+    listeners: Vec<OwnedFd>,
+    context: &Context,
+    lines: &mut Lines,
+) -> Result<Intake> {
+    let scrubber = &context.scrubber;
+    let (places, inherited) = match plan.places {
+        Some(places) => (places, plan.inherited),
+        None => survey_attached(context),
+    };
+    if let Some(inherited) = inherited {
+        lines.seal(0, None, &inherited);
+    }
+    if let Some(policy) = plan.policy {
+        let text = scrubber.text(&policy.text).into_owned();
+        lines.seal(
+            0,
+            None,
+            &Policy { text, rules: settings_watch::scrubbed(policy.rules, scrubber), ..policy },
+        );
+    }
+    let mut watch = SettingsWatch::new(places.clone(), scrubber.clone());
+    if let Some(agent) = plan.agent {
+        watch.include(agent, true, 0, lines);
+        watch.seal_arguments(agent, &plan.arguments, lines);
+    }
+    let daemon_folder = match plan.agent {
+        Some(Agent::Claude) => Some(places.claude.clone()),
+        Some(Agent::Codex) => Some(places.codex.clone()),
+        Some(Agent::Gemini) => Some(places.gemini.clone()),
+        _ => None,
+    };
+
+    let (sender, queue) = mpsc::channel(QUEUE);
+    let connections = Arc::new(Semaphore::new(MAX_CONNECTIONS));
+    let server = Server {
+        scrubber: scrubber.clone(),
+        places,
+        clock: context.clock,
+        redirect: plan.redirect.and_then(|collector| collector.try_into().ok()),
+        queue: sender,
+        connections: connections.clone(),
+    };
+    let (socket, port) =
+        serve(server, listeners, context).context("cannot listen for the agent's messages")?;
+    let lineage = Lineage::new(socket.clone(), port);
+    let Plan { agent, wired, headless, .. } = plan;
+    lines.seal(0, None, &claim::Intake { agent, wired, socket, port, headless });
+    let (clock, state) = (context.clock, Default::default());
+    Ok(Intake {
+        clock,
+        queue,
+        connections,
+        lineage,
+        watch,
+        no_terminal: headless,
+        daemon_folder,
+        state,
+    })
+}
+
+/// Returns the hook socket's name, and the receiver's port if there is one.
+fn serve(
+    server: Server,
+    listeners: Vec<OwnedFd>,
+    context: &Context,
+) -> Result<(String, Option<u16>)> {
+    let _in_runtime = context.runtime.enter();
+    let server = Arc::new(server);
+    let mut listeners = listeners.into_iter();
+    let hooks = listeners
+        .next()
+        .map_or_else(|| client::bind_hooks(context.agent_pid), |fd| Ok(UnixListener::from(fd)))?;
+    let socket =
+        format!("@{}", from_bytes(hooks.local_addr()?.as_abstract_name().unwrap_or_default()));
+    hooks.set_nonblocking(true)?;
+    tokio::spawn(server.clone().serve_hooks(hooks.try_into()?));
+
+    let Some(receiver) = listeners.next().map(net::TcpListener::from) else {
+        return Ok((socket, None));
+    };
+    let port = receiver.local_addr()?.port();
+    receiver.set_nonblocking(true)?;
+    tokio::spawn(server.serve_otlp(receiver.try_into()?));
+    Ok((socket, Some(port)))
+}
+
+/// `attach` has no held process to ask, so this looks from outside, as far as it is allowed to.
+fn survey_attached(context: &Context) -> (Places, Option<Inherited>) {
+    let process = Path::new("/proc").join(context.agent_pid.to_string());
+    let block = fs::read(process.join("environ")).unwrap_or_default();
+    let variable = |entry: &[u8]| {
+        let (name, value) = entry.split_at(memchr::memchr(b'=', entry)?);
+        Some((OsString::from_vec(name.into()), OsString::from_vec(value[1..].into())))
+    };
+    let environment: Environment = block.split(|byte| *byte == 0).filter_map(variable).collect();
+    let mut with_home = environment.clone();
+    with_home.extend(context.user.home.as_ref().map(|home| ("HOME".into(), home.into())));
+    let places = Places::new(&with_home, context.cwd.clone());
+    let inherited =
+        process.exists().then(|| inherited::survey(&process, &environment, places.roots()));
+    (places, inherited)
+}

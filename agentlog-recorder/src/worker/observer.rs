@@ -1,0 +1,45 @@
+//! What the worker offers to the parts that add lines of their own to a recording.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use agentlog_ledger::event::Time;
+use agentlog_ledger::event::kernel::Event;
+use agentlog_ledger::event::session::User;
+use agentlog_patterns::scrub::Scrubber;
+use agentlog_sys::clock::Clock;
+
+use super::Lines;
+use crate::worker::contents::Folder;
+
+/// Follows a recording from the draining thread, so no method may block for long.
+pub trait Observer {
+    /// Sees each kernel event, once it is scrubbed and sealed.
+    fn event(&mut self, event: &Event, lines: &mut Lines);
+
+    /// Runs after each drain, at least every 60 ms.
+    fn tick(&mut self, lines: &mut Lines);
+
+    /// Runs after the last kernel event and before the close, unless there is no room to seal more.
+    fn finish(&mut self, lines: &mut Lines);
+
+    /// The tool calls that this observer has seen end since it was last asked.
+    fn ended_calls(&mut self) -> Vec<(Time, String)> {
+        Vec::new()
+    }
+
+    /// Hears of each call that any observer has seen end.
+    fn call_ended(&mut self, _time: Time, _call: &str) {}
+}
+
+/// What an observer starts from. It has no privilege, and the agent's own file permissions.
+pub struct Context {
+    pub scrubber: Arc<Scrubber>,
+    /// Runs on a thread of its own, with timers and sockets.
+    pub runtime: tokio::runtime::Handle,
+    pub clock: Clock,
+    pub files: Folder,
+    pub agent_pid: u32,
+    pub user: User,
+    pub cwd: PathBuf,
+}
