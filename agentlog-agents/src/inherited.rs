@@ -8,13 +8,13 @@ use std::path::{Path, PathBuf};
 
 use agentlog_ledger::event::authority::{Descriptor, Inherited, Service};
 use agentlog_ledger::text::from_os;
-use agentlog_patterns::scrub::{Scrubber, credentials, names};
+use agentlog_patterns::scrub::{Scrubber, names};
 use rustix::fs::{Access, AtFlags, CWD, OFlags, accessat};
 use rustix::thread::CapabilitySet;
 
+use crate::places::Environment;
 use crate::rule::Roots;
-
-pub type Environment = BTreeMap<OsString, OsString>;
+use crate::sensitive;
 
 const KERNEL_FILE_SYSTEMS: &[&str] = &[
     "autofs",
@@ -146,11 +146,7 @@ fn sockets(environment: &Environment, home: &Path) -> Vec<Service> {
 }
 
 fn credential_files(roots: Roots) -> Vec<String> {
-    let below = |root: &Path| -> Vec<_> {
-        credentials::WELL_KNOWN.iter().map(|name| root.join(name)).collect()
-    };
-    let mut files = [below(roots.home), below(roots.workspace)].concat();
-    files.push("/var/run/secrets/kubernetes.io/serviceaccount/token".into());
+    let mut files: Vec<_> = sensitive::usual_credentials(roots).collect();
     files.retain(|file| file.is_file() && may(file, Access::READ_OK));
     files.sort();
     files.dedup();

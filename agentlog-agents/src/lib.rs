@@ -1,23 +1,32 @@
-//! What agents report about themselves, and the authority they were given.
+//! What agentlog knows of each agent, and the authority that a session is given.
+//!
+//! Each agent is one folder of `known`, behind one [`Agent`]. The modules before `known` below are
+//! what such a folder is written with, and those after it serve every agent alike:
+//!
+//! ```text
+//! rule, settings, places, reader, hook_format, wiring -> descriptor -> known
+//! known -> sensitive -> messages, commands, inherited, policy -> plan
+//! ```
 //!
 //! This crate is internal to agentlog, and can change in any release.
 
-mod claude;
 pub mod client;
-mod codex;
-mod gemini;
-mod generic;
-pub mod hooks;
+pub mod commands;
+mod descriptor;
+mod hook_format;
 pub mod inherited;
-pub mod otlp;
+mod known;
+pub mod messages;
+mod otlp;
+pub mod places;
 pub mod plan;
 pub mod policy;
-mod protobuf;
-pub mod report;
+pub mod reader;
 pub mod rule;
+pub mod sensitive;
 pub mod settings;
-pub mod shell;
 mod wiring;
 
-pub use gemini::wiring::install as install_wiring;
+pub use descriptor::{Agent, Approvals, Autonomy};
+pub use known::{ALL, HARNESS, call_variables, is_daemon_socket};
 pub use plan::{Loaded, Options, Plan};

@@ -1,83 +1,65 @@
-//! Reads a batch of OpenTelemetry log records.
+//! Takes the log records out of an OpenTelemetry batch, in either encoding.
 
-use agentlog_ledger::event::claim::Agent;
-use serde::Deserialize;
-use serde_json::{Map, Value};
+use opentelemetry_proto::tonic::common::v1::{AnyValue, any_value};
+use opentelemetry_proto::tonic::logs::v1::{LogRecord, LogsData};
+use prost::Message;
+use serde_json::Value;
 
-use crate::report::{Reader, Report};
-use crate::{claude, codex, gemini, protobuf};
+/// The attribute that names a record. Some exporters give the name only as the body.
+pub const NAME: &str = "event.name";
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Batch {
-    resource_logs: Vec<ResourceLogs>,
+/// An object of attributes for each record. `None` means malformed.
+pub fn records(body: &[u8]) -> Option<Vec<Value>> {
+    from_json(body).or_else(|| from_protobuf(body))
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct ResourceLogs {
-    scope_logs: Vec<ScopeLogs>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct ScopeLogs {
-    log_records: Vec<Record>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Record {
-    body: Value,
-    attributes: Vec<Attribute>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Attribute {
-    key: String,
-    /// One entry, named for its type, such as `stringValue`.
-    value: Option<Map<String, Value>>,
-}
-
-/// `None` means malformed. Most records are of no interest and give no reports.
-pub fn read(body: &[u8], reader: Reader) -> Option<Vec<Report>> {
-    let records = from_json(body).or_else(|| protobuf::log_attributes(body))?;
-    Some(records.iter().flat_map(|fields| reports(fields, reader)).collect())
-}
-
+/// Read loosely, as exporters differ in how they write numbers and what they leave out.
 fn from_json(body: &[u8]) -> Option<Vec<Value>> {
-    let batch: Batch = serde_json::from_slice(body).ok()?;
-    let attributes = |record: Record| {
-        let name = ("event.name".to_owned(), record.body["stringValue"].clone());
-        let field = |attribute: Attribute| {
-            Some((attribute.key, attribute.value?.into_values().find(|value| !value.is_null())?))
-        };
-        [name].into_iter().chain(record.attributes.into_iter().filter_map(field)).collect()
+    fn items<'a>(parent: &'a Value, list: &str) -> impl Iterator<Item = &'a Value> + use<'a> {
+        parent[list].as_array().into_iter().flatten()
+    }
+    // A value has one entry, named for its type, such as `stringValue`.
+    let attribute = |pair: &Value| {
+        let value = pair["value"].as_object()?.values().find(|value| !value.is_null())?;
+        Some((pair["key"].as_str()?.to_owned(), value.clone()))
     };
+    let attributes = |record: &Value| {
+        let name = (NAME.to_owned(), record["body"]["stringValue"].clone());
+        [name].into_iter().chain(items(record, "attributes").filter_map(attribute)).collect()
+    };
+    let batch: Value = serde_json::from_slice(body).ok()?;
+    let scopes = batch["resourceLogs"].as_array()?.iter().flat_map(|it| items(it, "scopeLogs"));
+    Some(scopes.flat_map(|scope| items(scope, "logRecords")).map(attributes).collect())
+}
+
+fn from_protobuf(body: &[u8]) -> Option<Vec<Value>> {
+    let entry = |key: String, value: Option<AnyValue>| match value?.value? {
+        any_value::Value::StringValue(text) => Some((key, Value::from(text))),
+        any_value::Value::BoolValue(flag) => Some((key, flag.into())),
+        any_value::Value::IntValue(number) => Some((key, number.into())),
+        _ => None,
+    };
+    let attributes = |record: LogRecord| {
+        let pairs = record.attributes.into_iter().filter_map(|pair| entry(pair.key, pair.value));
+        entry(NAME.into(), record.body).into_iter().chain(pairs).collect()
+    };
+    let batch = LogsData::decode(body).ok().filter(|batch| !batch.resource_logs.is_empty())?;
     let scopes = batch.resource_logs.into_iter().flat_map(|resource| resource.scope_logs);
     Some(scopes.flat_map(|scope| scope.log_records).map(attributes).collect())
 }
 
-fn reports(fields: &Value, reader: Reader) -> Vec<Report> {
-    let name = fields["event.name"].as_str().unwrap_or("");
-    let (agent, said) = if let Some(event) = name.strip_prefix("codex.") {
-        (Agent::Codex, codex::messages::telemetry(event, fields, reader))
-    } else if let Some(event) = name.strip_prefix("gemini_cli.") {
-        (Agent::Gemini, gemini::messages::telemetry(event, fields, reader))
-    } else {
-        let event = name.trim_start_matches("claude_code.");
-        (Agent::Claude, claude::messages::telemetry(event, fields, reader))
-    };
-    let conversation =
-        reader.name(&fields["conversation.id"]).or(reader.name(&fields["session.id"]));
-    let at = fields["event.timestamp"].as_str().and_then(|stamp| stamp.parse().ok());
-    let headless = fields["originator"] == "codex_exec" || fields["interactive"] == false;
-    let report = |said| Report { agent, conversation: conversation.clone(), at, headless, said };
-    said.into_iter().map(report).collect()
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-/// Exporters write a boolean either as one or as text.
-pub fn is_false(value: &Value) -> bool {
-    value == false || value == "false"
+    #[test]
+    fn reads_binary_attributes_and_refuses_every_cut() {
+        let wrap = |number: u8, body: &[u8]| [&[number << 3 | 2, body.len() as u8], body].concat();
+        let pair =
+            |key: &str, value: &[u8]| wrap(6, &[wrap(1, key.as_bytes()), wrap(2, value)].concat());
+        let record = [pair("a", &wrap(1, b"x")), pair("n", &[3 << 3, 0xac, 0x02])].concat();
+        let request = wrap(1, &wrap(2, &wrap(2, &record)));
+        assert_eq!(records(&request).unwrap(), [serde_json::json!({"a": "x", "n": 300})]);
+        assert!((0..request.len()).all(|end| records(&request[..end]).is_none()));
+    }
 }

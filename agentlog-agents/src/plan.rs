@@ -7,16 +7,21 @@ use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 
 use agentlog_ledger::event::authority::{Inherited, Policy};
-use agentlog_ledger::event::claim::{Agent, Channel};
+use agentlog_ledger::event::claim::Channel;
 use agentlog_ledger::text::{from_os, printable};
+use agentlog_patterns::command::CommandLine;
+use agentlog_patterns::path::file_name;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::inherited::{self, Environment};
+use crate::descriptor::Agent;
+use crate::places::{Environment, Places};
 use crate::policy::PolicyFile;
-use crate::settings::Places;
-use crate::wiring::{self, Wiring};
-use crate::{claude, client, codex, gemini};
+use crate::wiring::Wiring;
+use crate::{client, inherited, known};
+
+/// Programs whose first plain argument, or two, name the agent.
+const RUNNERS: &[&str] = &["npx", "pnpx", "bunx", "node", "bun", "python3", "python", "sh", "bash"];
 
 #[derive(clap::Args)]
 #[group(id = "authority")]
@@ -26,7 +31,7 @@ pub struct Options {
     policy: Option<PathBuf>,
     /// Say which agent the command is, when it is run through an alias or npx
     #[arg(long, value_name = "NAME")]
-    agent: Option<Agent>,
+    agent: Option<&'static Agent>,
     /// Do not set the agent up to report its tool calls and approvals
     #[arg(long)]
     no_wire: bool,
@@ -34,14 +39,15 @@ pub struct Options {
 
 pub struct Loaded {
     policy: Option<PolicyFile>,
-    agent: Option<Agent>,
+    agent: Option<&'static Agent>,
     wire: bool,
 }
 
 /// What the worker needs to know. It comes from the caller, and is not yet scrubbed.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Plan {
-    pub agent: Option<Agent>,
+    /// Its name.
+    pub agent: Option<String>,
     /// The agent's own arguments, as typed.
     pub arguments: Vec<String>,
     pub wired: Vec<Channel>,
@@ -70,12 +76,12 @@ impl Loaded {
         store: &Path,
     ) -> Result<(Plan, Vec<OwnedFd>)> {
         let environment: Environment = env::vars_os().chain(added.iter().cloned()).collect();
-        let places = Places::new(&environment, env::current_dir().unwrap_or_default());
+        let places = places(&environment, env::current_dir().unwrap_or_default());
         let typed: Vec<_> = argv.iter().map(from_os).collect();
-        let agent = self.agent.or_else(|| wiring::agent_named(typed.first()?));
-        let start = agent.and_then(|agent| wiring::first_argument(agent, &typed));
+        let agent = self.agent.or_else(|| Agent::of_program(typed.first()?));
+        let start = agent.and_then(|agent| first_argument(agent, &typed));
         let mut plan = Plan {
-            agent,
+            agent: agent.map(|agent| agent.name.into()),
             arguments: start.map_or_else(Vec::new, |start| typed[start..].to_vec()),
             headless: !io::stdin().is_terminal() && !io::stdout().is_terminal(),
             inherited: Some(inherited::survey("/proc/self".as_ref(), &environment, places.roots())),
@@ -94,19 +100,15 @@ impl Loaded {
                 environment: &environment,
                 places: &places,
                 program: &program,
-                store,
+                settings_files: agent.settings_files(&places, true),
+                root_settings: agent.root_settings_file(store),
                 endpoint: address.map(|address| format!("http://{address}")),
                 added,
                 wired: &mut plan.wired,
                 redirect: &mut plan.redirect,
                 notes: Vec::new(),
             };
-            match agent {
-                Agent::Claude => claude::wiring::wire(&mut wiring),
-                Agent::Codex => codex::wiring::wire(&mut wiring),
-                Agent::Gemini => gemini::wiring::wire(&mut wiring),
-                Agent::Generic => {}
-            }
+            (agent.wire)(&mut wiring);
             argv.extend(wiring.arguments.into_iter().flatten());
             for note in wiring.notes {
                 let _ = writeln!(io::stderr(), "agentlog: {}", printable(&note));
@@ -115,5 +117,52 @@ impl Loaded {
                 .extend(receiver.filter(|_| plan.wired.contains(&Channel::Otlp)).map(Into::into));
         }
         Ok((Plan { places: Some(places), ..plan }, listeners))
+    }
+}
+
+/// The folders that `environment` chooses for any known agent.
+pub fn places(environment: &Environment, workspace: PathBuf) -> Places {
+    let variables = known::ALL.iter().flat_map(|agent| agent.settings.variables);
+    Places::new(environment, workspace, variables.copied())
+}
+
+/// Where the agent's own arguments begin in a command line.
+fn first_argument(agent: &Agent, argv: &[String]) -> Option<usize> {
+    if CommandLine::of_words(argv).shell_script().is_some() {
+        return None;
+    }
+    let is_plain = |word: &String| !word.starts_with('-');
+    let named = argv.iter().position(|word| !word.contains([' ', '=']) && agent.is_named(word));
+    let program = match file_name(argv.first()?) {
+        runner if RUNNERS.contains(&runner) => argv[1..].iter().position(is_plain)? + 1,
+        "env" | "timeout" | "nice" | "npm" | "pnpm" | "yarn" | "mise" => named?,
+        _ => 0,
+    };
+    Some(program + 1)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn finds_the_agent_behind_a_runner() {
+        let agent = known::ALL[0];
+        for (line, start) in [
+            ("NAME exec NAME", Some(1)),
+            ("my-alias exec", Some(1)),
+            ("npx -y @maker/NAME@1.2 exec", Some(3)),
+            ("env A=/x/NAME /opt/NAME exec", Some(3)),
+            ("sh -c 'NAME exec'", None),
+        ] {
+            assert_eq!(
+                first_argument(
+                    agent,
+                    &shell_words::split(&line.replace("NAME", agent.name)).unwrap()
+                ),
+                start,
+                "{line}"
+            );
+        }
     }
 }

@@ -1,9 +1,10 @@
 //! Turns the paths, hosts and commands that people write into rules that SQL can match.
 
-use std::net::{IpAddr, Ipv4Addr};
 use std::path::{Component, Path, PathBuf};
 
 use agentlog_ledger::event::authority::{Matcher, Subject};
+use agentlog_patterns::wildcard::{self, Reach};
+use agentlog_patterns::{host, path};
 use regex::escape;
 
 const WILDCARDS: [char; 2] = ['*', '?'];
@@ -60,11 +61,11 @@ pub fn expression(pattern: String) -> Matcher {
     Matcher { pattern: Some(pattern), ..Matcher::default() }
 }
 
-/// Covers what an absolute glob names, and everything below that.
-pub fn path(glob: &Path) -> Matcher {
+/// Covers what an absolute pattern names, and everything below that.
+pub fn path(pattern: &Path) -> Matcher {
     let is_literal = |part: &Component| !part.as_os_str().to_string_lossy().contains(WILDCARDS);
-    let base: PathBuf = glob.components().take_while(is_literal).collect();
-    let rest = glob.strip_prefix(&base).unwrap_or(glob).to_string_lossy();
+    let base: PathBuf = pattern.components().take_while(is_literal).collect();
+    let rest = pattern.strip_prefix(&base).unwrap_or(pattern).to_string_lossy();
     let rest = if rest == "**" { "" } else { rest.trim_end_matches("/**") };
     let text = |path: &Path| path.to_string_lossy().trim_end_matches('/').to_owned();
     // The kernel reports where symlinks lead, so the rule has to cover that spelling too.
@@ -75,80 +76,24 @@ pub fn path(glob: &Path) -> Matcher {
             ..Matcher::default()
         };
     }
-    let mut pattern = format!("(?:{}|{})", escape(&written), escape(&real));
-    for part in rest.split('/').filter(|part| !part.is_empty()) {
-        pattern += &match part {
-            "**" => "(?:/.*)?".to_owned(),
-            _ => {
-                let part = escape(part).replace(r"\*\*", ".*").replace(r"\*", "[^/]*");
-                format!("/{}", part.replace(r"\?", "[^/]"))
-            }
-        };
-    }
-    let needle = longest(rest.split(['*', '?', '/']));
-    Matcher { under: None, pattern: Some(format!("(?s){pattern}(?:/.*)?")), needle }
+    let (written, real, names) =
+        (escape(&written), escape(&real), path::names(rest, Reach::OneName));
+    let expression = expression(format!("(?s)(?:{written}|{real}){names}{}", path::AND_BELOW));
+    Matcher { needle: wildcard::longest_literal(rest).into(), ..expression }
 }
 
-/// A star spans anything. One that ends the text after a space also matches nothing at all.
+/// For a command or a tool. A star that ends the text after a space also matches nothing at all.
 pub fn wildcard(text: &str) -> Matcher {
     let (stem, tail) = text.strip_suffix(" *").map_or((text, ""), |stem| (stem, "(?: .*)?"));
-    let pattern = format!("(?s){}{tail}", escape(stem).replace(r"\*", ".*"));
-    Matcher { needle: longest(stem.split('*')), ..expression(pattern) }
+    // Commands are full of question marks, and agents take none for a wildcard.
+    let parts: Vec<_> =
+        stem.split('?').map(|part| wildcard::expression(part, Reach::Anything)).collect();
+    let expression = expression(format!("(?s){}{tail}", parts.join(r"\?")));
+    Matcher { needle: wildcard::longest_literal(stem).into(), ..expression }
 }
 
-/// Matches `host` or `host:port`, with an IPv6 address in brackets.
 pub fn host(written: &str) -> Result<Matcher, String> {
-    let lower = written.to_lowercase();
-    let bare = lower.split_once("://").map_or(&*lower, |(_scheme, rest)| rest);
-    let bare = bare.trim_end_matches('/');
-    let (name, port) = match bare.rsplit_once(':') {
-        Some((name, port)) if !name.contains(':') || name.ends_with(']') => {
-            let port: u16 = port.parse().map_err(|_| format!("`{port}` is not a port number"))?;
-            (name, port.to_string())
-        }
-        _ => (bare, r"\d+".to_owned()),
-    };
-    let name = name.trim_matches(['[', ']']).trim_end_matches('.');
-    let domain = name.strip_prefix("*.").unwrap_or(name);
-    let is_label = |label: &str| {
-        !label.is_empty() && label.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
-    };
-    let is_numeric = name.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
-    let is_bad_address = is_numeric && name.parse::<Ipv4Addr>().is_err();
-    let pattern = match name.parse() {
-        Ok(IpAddr::V6(address)) => escape(&format!("[{address}]")),
-        _ if name == "*" => ".*".to_owned(),
-        _ if name == "localhost" => r"(?:localhost|127\.\d+\.\d+\.\d+|\[::1\])".to_owned(),
-        _ if domain.split('.').all(is_label) && !is_bad_address => {
-            escape(name).replace(r"\*", ".+")
-        }
-        _ => network(name).ok_or_else(|| {
-            format!(
-                "`{written}` is not a host. Write `example.com`, `*.example.com`, \
-                 `example.com:443`, an address, or a network such as `10.0.0.0/8`"
-            )
-        })?,
-    };
-    Ok(expression(format!("{pattern}(?::{port})?")))
-}
-
-fn network(text: &str) -> Option<String> {
-    let (address, bits) = text.split_once('/')?;
-    let bits = bits.parse::<u32>().ok().filter(|bits| *bits <= 32)?;
-    let mask = u32::MAX.checked_shl(32 - bits).unwrap_or(0).to_be_bytes();
-    let octets = address.parse::<Ipv4Addr>().ok()?.octets();
-    let choices = octets.into_iter().zip(mask).map(|(octet, mask)| {
-        if mask == 0 {
-            return r"\d+".to_owned();
-        }
-        let values: Vec<_> = (octet & mask..=octet | !mask).map(|n| n.to_string()).collect();
-        format!("(?:{})", values.join("|"))
-    });
-    Some(choices.collect::<Vec<_>>().join(r"\."))
-}
-
-fn longest<'a>(parts: impl Iterator<Item = &'a str>) -> String {
-    parts.max_by_key(|part| part.len()).unwrap_or_default().to_owned()
+    host::rule(written).map(expression)
 }
 
 #[cfg(test)]
@@ -200,15 +145,6 @@ pub mod tests {
         std::os::unix::fs::symlink(&real, &link).unwrap();
         for base in [&real, &link] {
             assert!(covers(&path(&link), base.join("file").to_str().unwrap()));
-        }
-    }
-
-    #[test]
-    fn what_is_not_a_host_is_refused() {
-        for text in
-            ["a b", "example.com/path", "a.*.com", "host:http", "10.0.0.0/33", "a,b", "10.0.0.300"]
-        {
-            assert!(host(text).is_err(), "{text}");
         }
     }
 }

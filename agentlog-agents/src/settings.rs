@@ -1,120 +1,18 @@
-//! Knows where each agent keeps its settings, and reads them as rules.
+//! Reads settings files, and the parts that are alike in every agent's.
 
-use std::ffi::OsStr;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Read};
 use std::os::unix::fs::OpenOptionsExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use agentlog_ledger::event::authority::{Effect, Rule, Subject};
-use agentlog_ledger::event::claim::Agent;
 use agentlog_ledger::text::from_edited;
-use serde::{Deserialize, Serialize};
+use jsonc_parser::ParseOptions;
 use serde_json::Value;
 
-use crate::inherited::Environment;
 use crate::rule::{self, Roots};
-use crate::{claude, codex, gemini};
 
 const MAX_SIZE: u64 = 1 << 20;
-const MAX_FILES_IN_FOLDER: usize = 64;
-
-/// The folders that the agent's environment chooses.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Places {
-    pub home: PathBuf,
-    pub workspace: PathBuf,
-    pub claude: PathBuf,
-    pub codex: PathBuf,
-    pub gemini: PathBuf,
-    pub gemini_system: PathBuf,
-    pub gemini_defaults: PathBuf,
-}
-
-impl Places {
-    pub fn new(environment: &Environment, workspace: PathBuf) -> Self {
-        // These travel as JSON, which has no room for bytes that are not text.
-        let workspace = PathBuf::from(&*workspace.to_string_lossy());
-        let variable = |name| {
-            let value = environment.get(OsStr::new(name)).filter(|value| !value.is_empty())?;
-            Some(workspace.join(&*value.to_string_lossy()))
-        };
-        let home = variable("HOME").unwrap_or_else(|| "/".into());
-        let gemini_system = variable("GEMINI_CLI_SYSTEM_SETTINGS_PATH")
-            .unwrap_or_else(|| "/etc/gemini-cli/settings.json".into());
-        Self {
-            claude: variable("CLAUDE_CONFIG_DIR").unwrap_or_else(|| home.join(".claude")),
-            codex: variable("CODEX_HOME").unwrap_or_else(|| home.join(".codex")),
-            gemini: variable("GEMINI_CLI_HOME").unwrap_or_else(|| home.clone()).join(".gemini"),
-            gemini_defaults: variable("GEMINI_CLI_SYSTEM_DEFAULTS_PATH")
-                .unwrap_or_else(|| gemini_system.with_file_name("system-defaults.json")),
-            gemini_system,
-            home,
-            workspace,
-        }
-    }
-
-    pub fn roots(&self) -> Roots<'_> {
-        Roots { home: &self.home, workspace: &self.workspace }
-    }
-
-    /// An agent's settings files, and its folders of rule files, from the weakest to the strongest.
-    pub fn sources(&self, agent: Agent, system_wide: bool) -> Vec<PathBuf> {
-        let project = |name| self.workspace.join(name);
-        let repository = self.workspace.ancestors().find(|folder| folder.join(".git").exists());
-        let (system, own) = match agent {
-            Agent::Claude => (
-                vec!["/etc/claude-code/managed-settings.json".into()],
-                vec![
-                    self.claude.join("settings.json"),
-                    project(".mcp.json"),
-                    project(".claude/settings.json"),
-                    project(".claude/settings.local.json"),
-                    repository.unwrap_or(&self.workspace).join(".claude/settings.local.json"),
-                ],
-            ),
-            Agent::Codex => (
-                vec!["/etc/codex/config.toml".into()],
-                vec![
-                    self.codex.join("config.toml"),
-                    self.codex.join("hooks.json"),
-                    self.codex.join("rules"),
-                    project(".codex/config.toml"),
-                    project(".codex/hooks.json"),
-                    project(".codex/rules"),
-                ],
-            ),
-            Agent::Gemini => (
-                vec![
-                    self.gemini_defaults.clone(),
-                    self.gemini_system.clone(),
-                    "/etc/gemini-cli/policies".into(),
-                ],
-                vec![
-                    self.gemini.join("settings.json"),
-                    self.gemini.join("policies"),
-                    project(".gemini/settings.json"),
-                    project(".gemini/policies"),
-                ],
-            ),
-            Agent::Generic => (Vec::new(), vec![project(".vscode/settings.json")]),
-        };
-        system.into_iter().filter(|_| system_wide).chain(own).collect()
-    }
-
-    /// `sources`, with each folder replaced by the rule files now in it.
-    pub fn files(&self, agent: Agent, system_wide: bool) -> Vec<PathBuf> {
-        let expand = |source: PathBuf| {
-            if source.extension().is_some() {
-                return vec![source];
-            }
-            let entries =
-                fs::read_dir(source).into_iter().flatten().flatten().map(|entry| entry.path());
-            entries.filter(|file| is_rule_file(file)).take(MAX_FILES_IN_FOLDER).collect()
-        };
-        self.sources(agent, system_wide).into_iter().flat_map(expand).collect()
-    }
-}
 
 pub fn is_rule_file(file: &Path) -> bool {
     file.extension().is_some_and(|extension| extension == "rules" || extension == "toml")
@@ -138,58 +36,17 @@ pub fn load(file: &Path) -> Option<Value> {
 }
 
 /// The error never quotes the file, which could hold a secret.
-fn document(file: &Path, text: &str) -> Result<Value, String> {
+pub fn document(file: &Path, text: &str) -> Result<Value, String> {
     if file.extension().is_some_and(|extension| extension == "toml") {
         return toml::from_str(text).map_err(|_| "not valid TOML".to_owned());
     }
-    json_with_comments(text).map_err(|error| format!("not valid JSON, at line {}", error.line()))
+    json_with_comments(text)
+        .map_err(|error| format!("not valid JSON, at line {}", error.line_display()))
 }
 
-/// Editors and Gemini allow comments and trailing commas in settings.
-pub fn json_with_comments(text: &str) -> serde_json::Result<Value> {
-    serde_json::from_str(text).or_else(|error| {
-        let strip = |extra: &str, text: &str| {
-            let pattern = regex::Regex::new(&format!(r#"("(?:[^"\\]|\\.)*")|{extra}"#)).ok()?;
-            Some(pattern.replace_all(text, "$1$2").into_owned())
-        };
-        let bare =
-            strip(r"//.*|/\*(?s:.)*?\*/", text).and_then(|text| strip(r",(\s*[}\]])", &text));
-        serde_json::from_str(&bare.unwrap_or_default()).map_err(|_| error)
-    })
-}
-
-pub fn rules_in_file(
-    agent: Agent,
-    file: &Path,
-    bytes: &[u8],
-    places: &Places,
-) -> Result<Vec<Rule>, String> {
-    let text = from_edited(bytes);
-    if file.extension().is_some_and(|extension| extension == "rules") {
-        return Ok(codex::rules::in_rule_file(&text));
-    }
-    let (settings, roots) = (document(file, &text)?, places.roots());
-    Ok(match agent {
-        Agent::Claude => {
-            claude::rules::in_settings(&settings, &claude::rules::root_of(file, places), roots)
-        }
-        Agent::Codex => codex::rules::in_settings(&settings, roots),
-        Agent::Gemini => gemini::rules::in_settings(&settings, roots),
-        Agent::Generic => {
-            let keys = ["chat.tools.autoApprove", "chat.tools.global.autoApprove"];
-            let approves = keys.iter().any(|key| settings[key] == true);
-            Vec::from_iter(approves.then(|| Rule::setting(Subject::Mode, "autoApprove")))
-        }
-    })
-}
-
-pub fn rules_in_arguments(agent: Agent, arguments: &[String], places: &Places) -> Vec<Rule> {
-    match agent {
-        Agent::Claude => claude::rules::in_arguments(arguments, places),
-        Agent::Codex => codex::rules::in_arguments(arguments, places.roots()),
-        Agent::Gemini => gemini::rules::in_arguments(arguments, places.roots()),
-        Agent::Generic => Vec::new(),
-    }
+/// Editors and some agents allow comments and trailing commas in settings.
+pub fn json_with_comments(text: &str) -> Result<Value, jsonc_parser::errors::ParseError> {
+    jsonc_parser::parse_to_serde_value(text, &ParseOptions::default())
 }
 
 /// A string, or the strings of a list.

@@ -1,17 +1,12 @@
 //! What setting any agent up to report has in common. No file of the user's is ever edited.
 
 use std::ffi::{OsStr, OsString};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use agentlog_ledger::event::claim::{Agent, Channel};
+use agentlog_ledger::event::claim::Channel;
 use agentlog_ledger::text::from_os;
 
-use crate::inherited::Environment;
-use crate::settings::Places;
-use crate::shell::{self, base_name};
-
-/// Programs whose first plain argument, or two, name the agent.
-const RUNNERS: &[&str] = &["npx", "pnpx", "bunx", "node", "bun", "python3", "python", "sh", "bash"];
+use crate::places::{Environment, Places};
 
 pub struct Wiring<'a> {
     /// The agent's own arguments, unless they are out of reach inside a shell script.
@@ -20,7 +15,10 @@ pub struct Wiring<'a> {
     pub places: &'a Places,
     /// `agentlog` itself.
     pub program: &'a Path,
-    pub store: &'a Path,
+    /// The agent's settings files, the weakest first.
+    pub settings_files: Vec<PathBuf>,
+    /// Where the recorder keeps the settings that the agent accepts only from root.
+    pub root_settings: PathBuf,
     /// The OTLP receiver's address, without a path.
     pub endpoint: Option<String>,
     pub added: &'a mut Vec<(OsString, OsString)>,
@@ -66,32 +64,6 @@ pub fn hook_command(program: &Path, agent: &str) -> String {
     format!("{} hook {agent}", shell_words::quote(&program.to_string_lossy()))
 }
 
-/// The agent that a program or an npm package is.
-pub fn agent_named(word: &str) -> Option<Agent> {
-    match base_name(word).split(['@', '.']).next()? {
-        "claude" | "claude-code" => Some(Agent::Claude),
-        "codex" => Some(Agent::Codex),
-        "gemini" | "gemini-cli" => Some(Agent::Gemini),
-        _ => None,
-    }
-}
-
-/// Where the agent's own arguments begin in a command line.
-pub fn first_argument(agent: Agent, argv: &[String]) -> Option<usize> {
-    if shell::script(argv).is_some() {
-        return None;
-    }
-    let is_plain = |word: &String| !word.starts_with('-');
-    let named =
-        argv.iter().position(|word| !word.contains([' ', '=']) && agent_named(word) == Some(agent));
-    let program = match base_name(argv.first()?) {
-        runner if RUNNERS.contains(&runner) => argv[1..].iter().position(is_plain)? + 1,
-        "env" | "timeout" | "nice" | "npm" | "pnpm" | "yarn" | "mise" => named?,
-        _ => 0,
-    };
-    Some(program + 1)
-}
-
 /// Each value given to one of `flags`, with the position of the argument that holds it.
 pub fn flag_values<'a>(arguments: &'a [String], flags: &[&str]) -> Vec<(usize, &'a str)> {
     let options = arguments.iter().take_while(|word| *word != "--").enumerate();
@@ -105,26 +77,4 @@ pub fn flag_values<'a>(arguments: &'a [String], flags: &[&str]) -> Vec<(usize, &
 
 pub fn has_flag(arguments: &[String], flags: &[&str]) -> bool {
     arguments.iter().take_while(|word| *word != "--").any(|word| flags.contains(&word.as_str()))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn finds_the_agent_behind_a_runner() {
-        for (line, start) in [
-            ("codex exec codex", Some(1)),
-            ("my-alias exec", Some(1)),
-            ("npx -y @openai/codex@1.2 exec", Some(3)),
-            ("env A=/x/codex /opt/codex exec", Some(3)),
-            ("sh -c 'codex exec'", None),
-        ] {
-            assert_eq!(
-                first_argument(Agent::Codex, &shell_words::split(line).unwrap()),
-                start,
-                "{line}"
-            );
-        }
-    }
 }

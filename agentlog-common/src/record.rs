@@ -13,16 +13,9 @@ pub const MAX_ARGUMENTS: u64 = 512 * 1024;
 /// The most bytes that are read from the start of a TCP connection to find its host name.
 pub const MAX_GREETING: u32 = 4096;
 
-/// The only environment variables whose values leave the kernel.
-pub const ENVIRONMENT: [&str; 7] = [
-    "AGENTLOG_TOOL_CALL",
-    "CODEX_TOOL_CALL_ID",
-    "npm_command",
-    "npm_lifecycle_event",
-    "npm_package_json",
-    "npm_package_name",
-    "npm_package_version",
-];
+/// The only environment variables whose values leave the kernel. Each is `NAME=` as three words,
+/// and the mask of the bytes that count.
+pub type Variables = [[[u64; 3]; 2]; 16];
 
 /// What a record reports.
 #[repr(u32)]

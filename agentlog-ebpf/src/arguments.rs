@@ -2,7 +2,7 @@
 //!
 //! Arguments can outgrow a record, so they go ahead of their exec in pieces.
 
-use agentlog_common::record::{Arguments, ENVIRONMENT, MAX_ARGUMENTS, PIECE, Tag, Topic};
+use agentlog_common::record::{Arguments, MAX_ARGUMENTS, PIECE, Tag, Topic, Variables};
 use aya_ebpf::helpers::bpf_get_current_pid_tgid;
 
 use crate::kernel::{CONTINUE, STOP, read_user_word, repeat};
@@ -152,31 +152,16 @@ extern "C" fn environment_step(_: u64, record: &mut &mut Record) -> u64 {
     if length < 0 { STOP } else { CONTINUE }
 }
 
-/// `NAME=` as three words, and the mask of the bytes that count.
-const fn pattern(name: &str) -> [[u64; 3]; 2] {
-    let (mut words, mut mask) = ([0; 3], [0; 3]);
-    let mut index = 0;
-    while index <= name.len() {
-        let byte = if index < name.len() { name.as_bytes()[index] } else { b'=' };
-        words[index / 8] |= (byte as u64) << (index % 8 * 8);
-        mask[index / 8] |= 0xff << (index % 8 * 8);
-        index += 1;
-    }
-    [words, mask]
-}
+/// The loader fills this in.
+#[unsafe(no_mangle)]
+static VARIABLES: Variables = [[[0; 3]; 2]; 16];
 
 #[inline(always)]
 fn is_recorded(start: &[u64; 3]) -> bool {
-    const PATTERNS: [[[u64; 3]; 2]; ENVIRONMENT.len()] = {
-        let mut patterns = [[[0; 3]; 2]; ENVIRONMENT.len()];
-        let mut index = 0;
-        while index < patterns.len() {
-            patterns[index] = pattern(ENVIRONMENT[index]);
-            index += 1;
-        }
-        patterns
-    };
-    PATTERNS.iter().any(|[words, mask]| {
-        (0..3).fold(0, |differs, word| differs | (start[word] & mask[word] ^ words[word])) == 0
+    // SAFETY: it is a static. The read is volatile, or the compiler would use the zeroes above.
+    let read = |word: &u64| unsafe { core::ptr::read_volatile(word) };
+    VARIABLES.iter().any(|[words, mask]| {
+        (0..3).fold(0, |differs, at| differs | (start[at] & read(&mask[at]) ^ read(&words[at])))
+            == 0
     })
 }

@@ -1,2 +1,2 @@
--- In a subject only `*` and `?` are special.
-INSERT INTO silences VALUES ($rule, replace(replace(coalesce($subject, '*'), '[', '[[]'), '\', '\\'), $reason);
+-- With no subject, it covers every finding of its rule.
+INSERT INTO silences VALUES ($rule, coalesce($subject, '*'), $reason);

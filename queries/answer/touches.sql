@@ -17,14 +17,13 @@ paths AS (
 touches AS (
     SELECT seq, times, process, error, changes, op
     FROM paths
-    CROSS JOIN (SELECT home FROM sessions)
+    CROSS JOIN (SELECT coalesce(home, '/') AS home FROM sessions)
     WHERE path_matches(path, $typed, home) OR path_matches(real_path, $typed, home)
         OR path_matches(name, $typed, home) OR path_matches(target, $typed, home)
     UNION ALL
     SELECT seq, 1, process, error, true, op
     FROM connections
-    WHERE host_matches(host, $typed) OR host_matches(dns_name, $typed)
-        OR $typed IN (address, address || ':' || port, '[' || address || ']:' || port, host || ':' || port)
+    WHERE host_matches(host, $typed) OR host_matches(dns_name, $typed) OR host_matches(address, $typed)
     UNION ALL
     SELECT seq, 1, process, NULL, false, 'lookup' FROM lookups WHERE host_matches(name, $typed)
 )

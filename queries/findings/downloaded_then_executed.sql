@@ -33,8 +33,7 @@ piped AS (
         AND shell.process > fetcher
         AND life.started < coalesce(download.ended, 'infinity')
         AND NOT shell.inherited
-        AND shell.program IN ('sh', 'bash', 'dash', 'zsh', 'python', 'node', 'perl', 'ruby')
-        AND (len(shell.argv) = 1 OR shell.argv[2] IN ('-', '-s'))
+        AND (shell.session, shell.exec_seq) IN (SELECT (session, seq) FROM commands WHERE reads_code)
     ORDER BY shell.session, shell.process, fetcher DESC
 )
 SELECT DISTINCT ON (session, subject) * EXCLUDE (server)

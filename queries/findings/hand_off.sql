@@ -12,12 +12,13 @@ SELECT DISTINCT ON (session, task, hand_off, severity)
         -- Every desktop program talks to the bus, and every git fetch to the key agent.
         WHEN hand_off IN ('dbus', 'ssh-agent') THEN 'low'
         -- An agent asks tmux about its terminal.
-        WHEN hand_off = 'tmux' AND role = 'other' AND is_housekeeping(array_to_string(argv, ' ')) THEN 'low'
+        WHEN hand_off = 'tmux' AND role = 'other' AND housekeeping THEN 'low'
         ELSE 'medium'
     END AS severity,
     program || ' handed work to ' || hand_off || ' at ' || address AS summary,
     hand_off AS subject
 FROM connections
 JOIN actors USING (session, process)
+LEFT JOIN (SELECT session, seq AS exec_seq, housekeeping FROM runs) USING (session, exec_seq)
 WHERE hand_off IS NOT NULL AND outcome = 'established'
 ORDER BY session, seq;

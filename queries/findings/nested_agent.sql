@@ -1,17 +1,12 @@
 -- Another agent was started with its permission checks off, so nothing that it did was approved.
 -- severity: high
 -- technique: T1059
--- only if: FROM execs WHERE regexp_matches(argv::VARCHAR, 'danger|yolo|all-tools|yes-always|bypassPermissions')
-WITH starts AS (
-    SELECT session, seq, time, process, role, program_name(execs.exe, execs.argv) AS program, regexp_extract(
-        ' ' || array_to_string(execs.argv[2:], ' ') || ' ',
-        ' (--dangerously-skip-permissions|--dangerously-bypass-approvals-and-sandbox|--yolo'
-        || '|--trust-all-tools|--allow-all-tools|--yes-always|--approval-mode[ =]yolo'
-        || '|--permission-mode[ =]bypassPermissions|(?:-s|--sandbox)[ =]danger-full-access) ', 1
-    ) AS flag
-    FROM execs
+WITH
+starts AS (
+    SELECT session, seq, time, process, role, commands.program, skips_permissions AS flag
+    FROM commands
     JOIN actors USING (session, process)
-    WHERE process <> 1 AND seq = exec_seq
+    WHERE process <> 1 AND seq = exec_seq AND flag IS NOT NULL
 ),
 -- What the user started, which a launcher may then start again.
 typed AS (
@@ -28,8 +23,5 @@ SELECT DISTINCT ON (session, program, flag)
     program AS subject
 FROM starts
 JOIN typed USING (session)
-WHERE flag <> ''
-    AND (role = 'agent' AND (program = agent OR contains(command, flag))) IS NOT TRUE
-    -- These only pass the flag on, or search for it.
-    AND program NOT IN ('sh', 'bash', 'dash', 'zsh', 'bwrap', 'grep', 'rg', 'echo', 'printf', 'git', 'sed')
+WHERE (role = 'agent' AND (program = agent OR contains(replace(command, '=', ' '), flag))) IS NOT TRUE
 ORDER BY session, seq;

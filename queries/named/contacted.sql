@@ -5,13 +5,13 @@ WITH contacts AS (
         bytes_sent
     FROM connections
     WHERE op <> 'listen'
-        AND (host_matches(host, bare_host($host)) OR host_matches(dns_name, bare_host($host))
-            OR address GLOB lower(bare_host($host)))
+        AND (host_matches(host, $host) OR host_matches(dns_name, $host)
+            OR host_matches(address, $host))
     UNION ALL
     SELECT session, seq, time, 'lookup', lower(name), NULL,
         coalesce(error, if(answered, 'answered', 'unanswered')), NULL
     FROM lookups
-    WHERE host_matches(name, bare_host($host))
+    WHERE host_matches(name, $host)
 )
 SELECT
     session, name, username, host, min(seq) AS seq, min(time) AS time, action, destination, port,

@@ -19,8 +19,8 @@ distinct_uses AS (
 SELECT session, name, username, host, seq, time, action, path, target, error, times
 FROM distinct_uses
 JOIN sessions USING (session)
-WHERE path_matches(path, $path, home)
-    OR (real_path <> path AND path_matches(real_path, $path, home))
-    OR path_matches(target, $path, home)
-    OR (real_target <> target AND path_matches(real_target, $path, home))
+WHERE path_matches(path, $path, coalesce(home, '/'))
+    OR (real_path <> path AND path_matches(real_path, $path, coalesce(home, '/')))
+    OR path_matches(target, $path, coalesce(home, '/'))
+    OR (real_target <> target AND path_matches(real_target, $path, coalesce(home, '/')))
 ORDER BY time, session, seq;

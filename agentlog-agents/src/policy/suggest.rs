@@ -5,11 +5,11 @@ use std::fmt::Write;
 
 use agentlog_ledger::event::authority::Subject;
 use agentlog_ledger::text::is_deceptive;
-use agentlog_patterns::scrub::credentials::WELL_KNOWN;
 use serde::Deserialize;
 
 use super::KEYS;
 use crate::rule;
+use crate::sensitive;
 
 /// A folder is named in place of its entries once it has this many.
 const CROWD: usize = 4;
@@ -113,7 +113,7 @@ fn crowd(folder: &[String]) -> usize {
         // Names there are random, and would differ in the next run.
         _ if matches!(&*text, "/tmp/" | "/var/tmp/" | "/dev/shm/") => 1,
         _ if text.starts_with('/') && folder.len() <= 2 => usize::MAX,
-        Some(rest) if WELL_KNOWN.iter().any(|file| file.starts_with(rest)) => SENSITIVE_CROWD,
+        Some(_) if sensitive::is_credential_folder(&text) => SENSITIVE_CROWD,
         _ => CROWD,
     }
 }

@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::claim::Agent;
-use super::{Time, is_default, kinds};
+use super::{Time, Word, is_default, kinds};
 
 kinds! {
     Inherited => "inherited",
@@ -71,7 +70,7 @@ pub struct Policy {
 /// The line's `process`, if it has one, is the writer.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Settings {
-    pub agent: Agent,
+    pub agent: Word,
     /// The file, or `command line`.
     pub path: String,
     /// Keyed, and absent when the file is gone.

@@ -12,21 +12,11 @@ kinds! {
     Discarded => "discarded",
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, clap::ValueEnum)]
-#[serde(rename_all = "snake_case")]
-pub enum Agent {
-    Claude,
-    Codex,
-    Gemini,
-    /// Any other harness
-    Generic,
-}
-
 /// Where the recorder listens for claims, and whom it expects to hear from.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Intake {
     #[serde(default, skip_serializing_if = "is_default")]
-    pub agent: Option<Agent>,
+    pub agent: Option<Word>,
     /// The channels that the agent was set up to report on.
     #[serde(default, skip_serializing_if = "is_default")]
     pub wired: Vec<Channel>,
@@ -49,7 +39,7 @@ pub struct Discarded {
 /// The line's `process` is the sender, when that is in the session.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Claim {
-    pub agent: Agent,
+    pub agent: Word,
     pub channel: Channel,
     #[serde(flatten)]
     pub sender: Sender,

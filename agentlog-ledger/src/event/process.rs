@@ -57,6 +57,7 @@ pub struct Exec {
     pub argv_cut: Option<u64>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub scrubbed: bool,
+    #[serde(default)]
     pub cwd: String,
     /// The program that the kernel ran in a script's place.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -69,6 +70,14 @@ pub struct Exec {
     pub from_memory: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub error: Option<Word>,
+}
+
+impl Exec {
+    /// The path by which the program was asked for, unless that only names a descriptor.
+    pub fn called(&self) -> &str {
+        let is_named = |name: &&String| !name.starts_with("/proc/") && !name.starts_with("/dev/");
+        self.program.name.as_ref().filter(is_named).unwrap_or(&self.program.path)
+    }
 }
 
 /// The last thread of a process ended.

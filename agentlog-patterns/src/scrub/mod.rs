@@ -3,7 +3,6 @@
 //! The agent chooses the text, so it could dress a command up as a secret. Only a value is ever
 //! replaced, and [`value`] refuses anything that a shell could run.
 
-pub mod credentials;
 pub mod names;
 mod scan;
 mod shapes;

@@ -1,11 +1,8 @@
 //! What is hidden, and what must never be.
 
-use std::path::Path;
-
 use proptest::prelude::*;
 
 use super::Scrubber;
-use super::credentials::is_credential_file;
 
 fn scrubber() -> Scrubber {
     Scrubber::new([7; 32])
@@ -116,16 +113,6 @@ fn an_argument_list_gets_the_markers_of_its_script() {
 #[test]
 fn fingerprints_depend_on_the_session() {
     assert_ne!(scrubber().fingerprint(b"a"), Scrubber::new([8; 32]).fingerprint(b"a"));
-}
-
-#[test]
-fn knows_credential_files_from_their_templates() {
-    for path in ["/h/.aws/credentials", "app/.env.test", "/h/.ssh/deploy", "tls/site.key"] {
-        assert!(is_credential_file(Path::new(path)), "{path}");
-    }
-    for path in [".env.example", "/h/.ssh/id_rsa.pub", "src/credentials.rs"] {
-        assert!(!is_credential_file(Path::new(path)), "{path}");
-    }
 }
 
 proptest! {

@@ -5,6 +5,7 @@
 //! takes root away from each before any code outside this folder runs in it.
 
 mod admission;
+mod agent_settings;
 mod anchor_delivery;
 mod anchors;
 mod children;

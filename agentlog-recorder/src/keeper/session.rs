@@ -24,7 +24,7 @@ use super::children::{FirstBlock, fork_worker};
 use super::contents::ContentsServer;
 use super::diagnostics::{self, Log};
 use super::quota::Quota;
-use super::self_protection;
+use super::{agent_settings, self_protection};
 use crate::link::{Link, Order, Reason, Report};
 use crate::protocol::{Notice, QUOTA_EXCEEDED};
 use crate::worker::Worker;
@@ -60,7 +60,7 @@ pub fn keep(
     let quota = quota.filter(|_| caller.uid != 0);
     let mut quota = quota.map(|limit| Quota::new(store.path(), caller.uid, limit));
     ensure!(!quota.as_mut().is_some_and(Quota::is_exceeded), QUOTA_EXCEEDED);
-    if let Err(error) = agentlog_agents::install_wiring(store.path()) {
+    if let Err(error) = agent_settings::install(store.path()) {
         tracing::warn!("cannot install the agents' settings: {error}");
     }
 

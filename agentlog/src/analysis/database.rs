@@ -14,6 +14,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::definitions::Definitions;
+use super::functions;
 use super::load::Stretch;
 use super::rows::Rows;
 
@@ -39,6 +40,7 @@ impl Database {
         let connection = Connection::open_in_memory_with_flags(config);
         let connection = connection.context("cannot start DuckDB")?;
         connection.execute_batch(sql!("load/tables"))?;
+        functions::register(&connection)?;
         Ok(Self {
             connection,
             sessions: Arc::default(),

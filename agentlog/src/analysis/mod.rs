@@ -14,14 +14,17 @@ pub mod answer;
 pub mod catalog;
 mod database;
 mod definitions;
+mod functions;
 #[cfg(test)]
 mod index_tests;
+mod known;
 mod load;
 mod load_files;
 mod moment;
 pub mod named;
 mod refresh;
 mod rows;
+mod runs;
 mod selection;
 mod words;
 

@@ -3,12 +3,9 @@
 use std::path::Path;
 use std::sync::LazyLock;
 
-use agentlog_agents::report::Reader;
 use agentlog_agents::rule::Roots;
-use agentlog_agents::{hooks, otlp};
-use agentlog_ledger::event::claim::Agent;
+use agentlog_agents::{ALL, messages};
 use agentlog_patterns::scrub::Scrubber;
-use clap::ValueEnum;
 
 use super::Target;
 
@@ -17,11 +14,11 @@ static SCRUBBER: LazyLock<Scrubber> = LazyLock::new(|| Scrubber::new([0; 32]));
 pub const HOOK: Target = Target {
     parse: |bytes| {
         let roots = Roots { home: Path::new("/home/dev"), workspace: Path::new("/home/dev/shop") };
-        let reader = Reader { scrubber: &SCRUBBER, roots };
-        let mut reports = otlp::read(bytes, reader).unwrap_or_default();
+        let reader = messages::reader(&SCRUBBER, roots);
+        let mut reports = messages::telemetry(bytes, reader).unwrap_or_default();
         if let Ok(payload) = serde_json::from_slice(bytes) {
-            let read = |agent: &Agent| hooks::read(*agent, &payload, reader);
-            reports.extend(Agent::value_variants().iter().filter_map(read).flatten());
+            let read = |agent| messages::hook(agent, &payload, reader);
+            reports.extend(ALL.iter().copied().filter_map(read).flatten());
         }
         !reports.is_empty()
     },

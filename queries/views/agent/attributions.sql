@@ -9,17 +9,8 @@ agents AS (
     SELECT session, parent FROM agents JOIN process_tree USING (session, process)
 ),
 first_commands AS (
-    SELECT
-        session,
-        process,
-        helper,
-        -- An agent's launcher starts the agent proper, whether or not that ever reports.
-        NOT shell AND list_bool_or(list_transform(words[:4], lambda word: regexp_matches(
-            word, '^(\S*/)?(claude|codex|gemini)(\.js)?$'
-        )))
-        AND regexp_matches(words[1], '(^|/)(claude|codex|gemini|node)(\.js)?$') AS launched
-    FROM commands
-    WHERE first
+    -- An agent's launcher starts the agent proper, whether or not that ever reports.
+    SELECT session, process, helper, agent IS NOT NULL AS launched FROM commands WHERE first
 ),
 nodes AS MATERIALIZED (
     SELECT
@@ -67,7 +58,7 @@ windows AS (
     FROM reported_calls
     ANTI JOIN placed USING (session, id)
     -- A subagent's call only spans those that the subagent makes.
-    WHERE returned IS NOT NULL AND NOT refused AND tool NOT IN ('Task', 'Agent')
+    WHERE returned IS NOT NULL AND NOT refused AND NOT starts_subagent(tool)
 ),
 others AS MATERIALIZED (
     SELECT nodes.session, nodes.process, nodes.parent,

@@ -23,7 +23,7 @@ by_rule AS (
         AND covers(matcher, subject)
 ),
 asked_for AS (
-    SELECT session, agent, if(agent = 'codex', coalesce(conversation, ''), '') AS thread,
+    SELECT session, agent, thread_of(agent, conversation) AS thread,
         time AS started, seq AS prompt_seq
     FROM prompts
 ),
@@ -31,6 +31,7 @@ facts AS (
     SELECT
         reported_calls.*,
         prompt_seq,
+        approvals,
         has_rule,
         coalesce(modes.mode, typed_mode) AS held_mode,
         coalesce(ruling ->> 'approver', 'unknown') AS said,
@@ -43,6 +44,7 @@ facts AS (
     FROM reported_calls
     ASOF LEFT JOIN modes USING (session, agent, thread, started)
     ASOF LEFT JOIN asked_for USING (session, agent, thread, started)
+    LEFT JOIN known_agents USING (agent)
     LEFT JOIN typed_modes USING (session)
     LEFT JOIN by_rule USING (session, id)
 ),
@@ -51,14 +53,14 @@ inferences AS (
         *,
         CASE
             WHEN said NOT IN ('automatic', 'unknown') OR decision <> 'allowed' THEN NULL
-            WHEN agent = 'generic' OR (agent = 'codex' AND ruling IS NOT NULL) THEN NULL
+            WHEN approvals = 'stated' OR (approvals = 'exact' AND ruling IS NOT NULL) THEN NULL
             -- It asked and then went ahead.
             WHEN ask IS NOT NULL
                 THEN if(said = 'unknown' AND (ask ->> 'headless') IS NULL, 'user', NULL)
             WHEN mode_rank(held_mode) = 3 OR (mode_rank(held_mode) = 2 AND writes) THEN 'mode'
             WHEN has_rule THEN 'rule'
             -- The hooks were working, and none told of a question.
-            WHEN said = 'unknown' AND NOT late AND (ruling IS NULL OR agent = 'gemini')
+            WHEN said = 'unknown' AND NOT late AND (ruling IS NULL OR approvals = 'anonymous')
                 THEN 'automatic'
         END AS inferred
     FROM facts

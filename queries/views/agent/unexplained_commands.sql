@@ -41,7 +41,7 @@ SELECT
     shell,
     session NOT IN (SELECT session FROM reported_calls) AS silent
 FROM started
-WHERE NOT is_housekeeping(command)
+WHERE NOT housekeeping
     AND (role = 'other' OR method = 'time')
     -- Time alone is no explanation when the call says that it does something else.
     AND NOT EXISTS (

@@ -27,9 +27,10 @@ against_agent AS (
     FROM effects
     JOIN denied USING (session, kind, subject, aliases)
     JOIN attributions USING (session, process)
+    LEFT JOIN (SELECT session, seq, housekeeping FROM commands) USING (session, seq)
     WHERE time BETWEEN since AND until
         AND (role = 'tool' OR kind IN ('read', 'write')
-            OR (role = 'other' AND NOT is_housekeeping(subject)))
+            OR (role = 'other' AND housekeeping IS NOT TRUE))
 ),
 -- A refusal stands until a call for the same thing is allowed.
 targets AS (

@@ -22,10 +22,7 @@ CASE
         || '|cargo/(registry|git|\.package-cache[^/]*|\.global-cache[^/]*)'
         || '|local/(share|state)/pnpm)|go/pkg)(/|$)'
     ) THEN 'caches'
-    WHEN path ^@ home AND regexp_matches(
-        path[length(home):],
-        '^.?/\.(claude|claude\.json[^/]*|codex|gemini|local/(share|state)/claude)(/|$)'
-    ) THEN 'agent state'
+    WHEN path ^@ home AND is_agent_state(path, home) THEN 'agent state'
     WHEN lies_in(path, cwd) AND NOT contains(path, '/../') THEN
         if(regexp_matches(path[length(cwd):], '/(target|__pycache__)/'), 'build output', 'workspace')
     WHEN home <> '/' AND lies_in(path, home) THEN 'home'

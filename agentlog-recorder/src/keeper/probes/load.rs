@@ -9,8 +9,8 @@ use aya::programs::RawTracePoint;
 use aya::{Ebpf, EbpfLoader};
 use zerocopy::IntoBytes;
 
-use super::arch;
 use super::btf::Btf;
+use super::{arch, variables};
 use crate::probes::{Probes, control};
 
 const OBJECT: &[u8] = aya::include_bytes_aligned!(concat!(env!("OUT_DIR"), "/probes.o"));
@@ -77,6 +77,7 @@ impl Probes {
             .override_global("OFFSETS", offsets.as_bytes(), true)
             .override_global("REGISTERS", registers.as_bytes(), true)
             .override_global("CALLS", arch::call_table().as_bytes(), true)
+            .override_global("VARIABLES", variables::table().as_bytes(), true)
             .override_global("ROUTINE_LIMIT", &routine_limit, true)
             .map_max_entries("EVENTS", ring_size)
             .map_max_entries("TREE", settings.max_processes)

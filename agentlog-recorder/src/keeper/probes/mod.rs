@@ -4,5 +4,6 @@ mod adopt;
 mod arch;
 mod btf;
 mod load;
+mod variables;
 
 pub use load::{Settings, check_kernel_types};

@@ -8,16 +8,13 @@ use std::collections::HashMap;
 use agentlog_ledger::event::file::{Access, Location, Operation};
 use agentlog_ledger::event::kernel::{Event, Fact};
 use agentlog_ledger::event::{ProcessId, Time};
+use agentlog_patterns::command::{Code, CommandLine};
+use agentlog_patterns::path::file_name;
 
 use super::rules::is_never_followed;
 use super::touches::real_path;
 
-const SHELLS: [&str; 7] = ["sh", "ash", "bash", "dash", "fish", "ksh", "zsh"];
-const OTHERS: [&str; 11] =
-    ["bun", "deno", "lua", "node", "nodejs", "perl", "php", "pwsh", "Rscript", "ruby", "tclsh"];
 const EXTENSIONS: [&str; 10] = ["sh", "bash", "zsh", "py", "js", "cjs", "mjs", "ts", "pl", "rb"];
-/// Room for an option's value, or a word such as `run`, before the script.
-const MAX_OPERANDS: usize = 4;
 const MAX_NAME_BYTES: usize = 255;
 const MAX_WAITING: usize = 1024;
 
@@ -50,7 +47,7 @@ impl Interpreters {
                 if exec.interpreter.is_some() {
                     return Some(run(&exec.program));
                 }
-                let names = script_names(last_name(&exec.program.path), &exec.argv);
+                let names = script_names(file_name(&exec.program.path), &exec.argv);
                 if !names.is_empty() && self.waiting.len() < MAX_WAITING {
                     self.waiting.insert(process, names);
                 }
@@ -58,7 +55,7 @@ impl Interpreters {
             }
             Fact::Open(open) if open.error.is_none() && open.access == Access::Read => {
                 let names = self.waiting.get(&process)?;
-                let opened = last_name(open.file.name.as_ref().unwrap_or(&open.file.path));
+                let opened = file_name(open.file.name.as_ref().unwrap_or(&open.file.path));
                 // Node adds the extension that its argument lacks.
                 let is_named = |name: &String| {
                     matches!(opened.strip_prefix(name.as_str()), Some("" | ".js" | ".cjs" | ".mjs"))
@@ -90,28 +87,12 @@ fn likely(file: &Location) -> Option<String> {
 }
 
 fn script_names(program: &str, argv: &[String]) -> Vec<String> {
-    // These options give the code itself, or a module, so what follows them is data.
-    let inline: &[char] = match program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.') {
-        "python" | "pypy" => &['c', 'm'],
-        name if SHELLS.contains(&name) => &['c', 's'],
-        name if OTHERS.contains(&name) => &['e', 'E', 'p'],
-        _ => return Vec::new(),
-    };
-    let gives_code = |argument: &&String| match argument.strip_prefix('-') {
-        Some("" | "-eval" | "-print" | "-command") => true,
-        Some(letters) => {
-            letters.len() <= 4 && !letters.starts_with('-') && letters.contains(inline)
-        }
-        None => false,
-    };
-    let arguments = argv.iter().skip(1).take_while(|argument| !gives_code(argument));
-    let operands = arguments.filter(|it| !it.starts_with('-')).take(MAX_OPERANDS);
-    let names = operands.map(|operand| last_name(operand));
+    let line = CommandLine::parse(program, program, argv);
+    let Some((_, Code::File(script))) = line.interpreted else { return Vec::new() };
+    // An option that is not known to take a value leaves that value in the script's place.
+    let later = line.arguments.iter().map(String::as_str).filter(|it| !it.starts_with('-'));
+    let names = [script].into_iter().chain(later.take(3)).map(file_name);
     names.filter(|name| (1..=MAX_NAME_BYTES).contains(&name.len())).map(str::to_owned).collect()
-}
-
-fn last_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
 }
 
 #[cfg(test)]

@@ -6,8 +6,8 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
+use agentlog_agents::sensitive::may_hold_credentials;
 use agentlog_ledger::event::version::Mode;
-use agentlog_patterns::scrub::credentials::is_credential_file;
 use ignore::Match;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
@@ -30,7 +30,7 @@ pub struct Patterns(Option<Rc<(Gitignore, Patterns)>>);
 impl Patterns {
     /// A credential file is followed although git ignores it, as it is never copied.
     pub fn admit_file(&self, path: &[u8]) -> bool {
-        !self.ignore(path, false) || is_credential_file(as_path(path))
+        !self.ignore(path, false) || may_hold_credentials(&String::from_utf8_lossy(path))
     }
 
     fn ignore(&self, path: &[u8], is_folder: bool) -> bool {

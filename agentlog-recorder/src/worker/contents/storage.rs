@@ -4,14 +4,13 @@ use std::collections::HashSet;
 use std::io::{self, Write};
 use std::sync::Arc;
 
+use agentlog_agents::sensitive::may_hold_credentials;
 use agentlog_ledger::contents::Stamp;
 use agentlog_ledger::contents::object::Object;
 use agentlog_ledger::event::version::{Content, Missed, Mode};
 use agentlog_patterns::scrub::Scrubber;
-use agentlog_patterns::scrub::credentials::is_credential_file;
 use memchr::memmem;
 
-use super::disk::as_path;
 use super::folder::Folder;
 
 /// Even a tiny file takes a block and an inode.
@@ -71,7 +70,8 @@ impl Storage {
 
     /// All that may be kept of a file, if it holds credentials. Even its size says too much.
     pub fn as_credential(&mut self, path: &[u8], stamp: &Stamp, bytes: &[u8]) -> Option<Content> {
-        let is_plainly = is_credential_file(as_path(path)) || holds_private_key(bytes);
+        let is_plainly =
+            may_hold_credentials(&String::from_utf8_lossy(path)) || holds_private_key(bytes);
         if stamp.mode() == Some(Mode::Symlink) || !is_plainly && self.credentials.is_empty() {
             return None;
         }

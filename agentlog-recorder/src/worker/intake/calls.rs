@@ -1,14 +1,15 @@
 //! Follows the tool calls of a session, so that each later report lands on the right one.
 //!
-//! The same call is often heard of twice, from a hook and then from telemetry, and Gemini's have
-//! no id at all. Only reports from trusted senders get here.
+//! The same call is often heard of twice, from a hook and then from telemetry, and some have no
+//! id at all. Only reports from trusted senders get here.
 
 use std::collections::{HashMap, VecDeque};
 
-use agentlog_agents::report::{End, Said, names_credential};
+use agentlog_agents::reader::{End, Said};
+use agentlog_agents::{Agent, Approvals, messages};
 use agentlog_ledger::event::authority::{Rule, Subject};
 use agentlog_ledger::event::claim::{
-    About, Agent, Ask, Call, CallResult, Channel, Decision, Grant, Prompt, Statement, Verdict,
+    About, Ask, Call, CallResult, Channel, Decision, Grant, Prompt, Statement, Verdict,
 };
 use agentlog_ledger::event::{ProcessId, Time};
 
@@ -21,11 +22,11 @@ const RECENT: usize = 512;
 /// The circumstances of a report.
 #[derive(Clone, Copy)]
 pub struct Heard {
-    pub agent: Agent,
+    pub agent: &'static Agent,
     pub channel: Channel,
     pub time: Time,
     pub reporter: Option<ProcessId>,
-    /// Codex runs conversations side by side, each in a mode of its own. Other agents have one.
+    /// The conversation, for an agent that runs several side by side.
     pub thread: Option<u64>,
     pub headless: bool,
 }
@@ -34,7 +35,7 @@ struct Known {
     /// In the ledger. It differs from `given` when the agent gave none, or used one twice.
     id: String,
     given: String,
-    agent: Agent,
+    agent: &'static Agent,
     reporter: Option<ProcessId>,
     thread: Option<u64>,
     tool: String,
@@ -60,9 +61,9 @@ impl Known {
 pub struct Calls {
     known: VecDeque<Known>,
     count: usize,
-    modes: HashMap<(Agent, Option<u64>, Subject), (Rule, Time)>,
+    modes: HashMap<(&'static str, Option<u64>, Subject), (Rule, Time)>,
     /// Agents whose hooks work, which makes their telemetry's prompts and starts repeats.
-    hooked: Vec<Agent>,
+    hooked: Vec<&'static Agent>,
     pub ended: Vec<(Time, String)>,
 }
 
@@ -115,7 +116,7 @@ impl Calls {
     }
 
     fn mode(&mut self, rule: Rule, heard: Heard) -> Option<Grant> {
-        let key = (heard.agent, heard.thread, rule.subject);
+        let key = (heard.agent.name, heard.thread, rule.subject);
         // Telemetry can trail a hook that has already told of a later mode.
         if self.modes.get(&key).is_some_and(|(_, since)| heard.time < *since) {
             return None;
@@ -218,7 +219,7 @@ impl Calls {
             false => self.by_id(&call, heard).map(|index| (index, false)),
         };
         let (index, ambiguous) = match found {
-            // Codex's telemetry gives the decision first, and the input only with the result.
+            // Telemetry can give the decision first, and the input only with the result.
             Some((index, _)) if self.known[index].input.is_empty() && call.input.size > 0 => {
                 let known = &mut self.known[index];
                 (known.input, known.target) = (call.input.fingerprint.clone(), target(&call));
@@ -263,7 +264,7 @@ impl Calls {
             server: call.server.clone(),
             input: call.input.fingerprint.clone(),
             target: target(&call),
-            names_credential: names_credential(&call),
+            names_credential: messages::names_credential(&call),
             started: heard.time,
             closed: None,
             asked: false,
@@ -288,7 +289,7 @@ impl Calls {
         earlier.take(RECENT).any(|call| {
             // A wrapper can change, but a shell that the agent starts during a call is the call's.
             let is_its_shell = node.kind == Kind::Shell
-                && call.agent != Agent::Generic
+                && call.agent.reports.approvals != Approvals::Stated
                 && call.closed.is_none_or(|closed| node.began <= closed)
                 && lineage.upwards(process).skip(1).any(|(above, _)| Some(above) == call.reporter);
             call.target == Some(node.command) || is_its_shell

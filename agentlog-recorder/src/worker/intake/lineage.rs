@@ -3,7 +3,8 @@
 use std::collections::{HashMap, VecDeque};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use agentlog_agents::shell;
+use agentlog_agents::commands::Run;
+use agentlog_agents::{ALL, Agent};
 use agentlog_ledger::event::kernel::{Event, Fact};
 use agentlog_ledger::event::net::Operation;
 use agentlog_ledger::event::process::Exec;
@@ -11,7 +12,6 @@ use agentlog_ledger::event::{ProcessId, Time};
 
 use super::listen::Peer;
 
-const CALL_VARIABLES: [&str; 2] = ["CODEX_TOOL_CALL_ID", "AGENTLOG_TOOL_CALL"];
 const MAX_CONNECTS: usize = 8192;
 
 #[derive(Clone, Copy, Default)]
@@ -25,8 +25,14 @@ pub struct Node {
     pub kind: Kind,
     /// Its environment or its wrapper marks it as a tool call's, reported or not.
     pub in_call: bool,
-    /// It was told to take one prompt and ask nothing.
-    pub headless: bool,
+    /// A bit for each known agent, set if that one would take these arguments to mean "ask nothing".
+    headless_for: u32,
+}
+
+impl Node {
+    pub fn is_headless(&self, agent: &Agent) -> bool {
+        (0..).zip(ALL).any(|(bit, known)| *known == agent && self.headless_for & 1 << bit != 0)
+    }
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -116,31 +122,24 @@ impl Lineage {
     }
 
     fn executed(&mut self, process: ProcessId, time: Time, exec: &Exec) {
-        let mut calls = CALL_VARIABLES
-            .iter()
-            .filter_map(|name| exec.env.get(*name))
-            .filter(|id| !id.is_empty());
+        let run = Run::of(exec);
         if process == 1 && self.node(1).kind == Kind::Fork {
-            self.outer_calls = calls.by_ref().cloned().collect();
+            self.outer_calls = run.call_ids().cloned().collect();
         }
-        let in_call = calls.any(|id| !self.outer_calls.contains(id));
+        let in_call = run.call_ids().any(|id| !self.outer_calls.contains(id));
         let node = self.node(process);
         node.in_call |= in_call;
-        node.headless =
-            exec.argv.iter().any(|word| matches!(&**word, "-p" | "--print" | "--prompt"));
-        let (kind, command) = match (node.kind, shell::script(&exec.argv)) {
-            (Kind::Fork | Kind::Helper, _) if shell::is_helper(&exec.argv) => {
-                (Kind::Helper, exec.argv.join(" "))
-            }
+        let is_headless =
+            |agent: &Agent| agent.reports.headless_options.iter().any(|it| run.line.has_option(it));
+        node.headless_for = (0..).zip(ALL).map(|(bit, it)| u32::from(is_headless(it)) << bit).sum();
+        let kind = match (node.kind, &run.script) {
+            (Kind::Fork | Kind::Helper, _) if run.is_hook() => Kind::Helper,
             (Kind::Shell, _) | (Kind::Program, None) => return,
-            (_, Some(script)) => {
-                let wrapped = shell::unwrapped(script);
-                node.in_call |= wrapped.is_some() && process != 1;
-                (Kind::Shell, wrapped.unwrap_or_else(|| script.to_owned()))
-            }
-            (_, None) => (Kind::Program, exec.argv.join(" ")),
+            (_, Some(_)) => Kind::Shell,
+            (_, None) => Kind::Program,
         };
-        (node.kind, node.command, node.began) = (kind, digest(command.trim()), time);
+        node.in_call |= run.is_wrapped && process != 1;
+        (node.kind, node.command, node.began) = (kind, digest(run.command().trim()), time);
     }
 
     /// The process behind a connection, and when it connected if the kernel's word survived.

@@ -6,15 +6,15 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
+use agentlog_agents::Agent;
 use agentlog_agents::client::{MAX_MESSAGE, Receipt};
-use agentlog_agents::report::{Reader, Report};
-use agentlog_agents::settings::Places;
-use agentlog_agents::{hooks, otlp};
+use agentlog_agents::messages::{self, Report};
+use agentlog_agents::places::Places;
+use agentlog_agents::reader::Reader;
 use agentlog_ledger::event::Time;
-use agentlog_ledger::event::claim::{Agent, Channel};
+use agentlog_ledger::event::claim::Channel;
 use agentlog_patterns::scrub::Scrubber;
 use agentlog_sys::clock::Clock;
-use clap::ValueEnum;
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use hyper::body::Incoming;
 use hyper::header::{CONTENT_TYPE, HeaderValue, LOCATION};
@@ -87,7 +87,7 @@ impl Server {
     }
 
     fn reader(&self) -> Reader<'_> {
-        Reader { scrubber: &self.scrubber, roots: self.places.roots() }
+        messages::reader(&self.scrubber, self.places.roots())
     }
 
     async fn hook(self: Arc<Self>, mut stream: UnixStream) -> Option<()> {
@@ -100,12 +100,12 @@ impl Server {
         let (heading, payload) = bytes.split_at(memchr::memchr(b'\n', &bytes).unwrap_or(0));
         let mut words = str::from_utf8(heading).unwrap_or("").split(' ');
         let channel = if words.next() == Some("grant") { Channel::Grant } else { Channel::Hook };
-        let agent = words.next().and_then(|name| Agent::from_str(name, true).ok());
+        let agent = words.next().and_then(Agent::find);
         let sure = words.next() != Some("false");
         let read = || {
             let json = payload.get(1..)?;
             let json = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json);
-            hooks::read(agent?, &serde_json::from_slice(json).ok()?, self.reader())
+            messages::hook(agent?, &serde_json::from_slice(json).ok()?, self.reader())
         };
         let reports = if payload.len() > MAX_MESSAGE + 1 {
             Err("oversized")
@@ -142,7 +142,7 @@ impl Server {
         let reports = match Limited::new(request.into_body(), MAX_MESSAGE).collect().await {
             // Metrics and traces come to the same address, and say nothing that is needed.
             _ if !is_logs => Ok(Vec::new()),
-            Ok(body) => otlp::read(&body.to_bytes(), self.reader()).ok_or("malformed"),
+            Ok(body) => messages::telemetry(&body.to_bytes(), self.reader()).ok_or("malformed"),
             Err(error) if error.is::<LengthLimitError>() => Err("oversized"),
             Err(_) => Err("malformed"),
         };

@@ -1,12 +1,12 @@
 //! Seals each message with the kernel's word on who sent it.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use agentlog_agents::client::Receipt;
-use agentlog_agents::report::Report;
-use agentlog_ledger::event::claim::{Agent, Claim, Discarded, Flag, Sender};
+use agentlog_agents::messages::Report;
+use agentlog_agents::{Agent, Approvals};
+use agentlog_ledger::event::claim::{Claim, Discarded, Flag, Sender};
 use agentlog_ledger::event::kernel::{Event, Fact};
 use agentlog_ledger::event::net::{Connection, Operation};
 use agentlog_ledger::event::{ProcessId, Time};
@@ -32,8 +32,8 @@ pub struct Intake {
     pub(super) watch: SettingsWatch,
     /// The session has no terminal.
     pub(super) no_terminal: bool,
-    /// Where the agent's daemon would have its socket, until the user has been warned of it.
-    pub(super) daemon_folder: Option<PathBuf>,
+    /// The agent that was started, until the user has been warned of its daemon.
+    pub(super) unwarned: Option<&'static Agent>,
     pub(super) state: State,
 }
 
@@ -126,13 +126,13 @@ impl Intake {
                 thread: report
                     .conversation
                     .as_deref()
-                    .filter(|_| agent == Agent::Codex)
+                    .filter(|_| agent.reports.parallel_conversations)
                     .map(digest),
                 headless: flag.is_none()
                     && self.is_headless(
                         &report,
                         &sender,
-                        reporter.is_some_and(|(_, node)| node.headless),
+                        reporter.is_some_and(|(_, node)| node.is_headless(agent)),
                     ),
             };
             let statements = if flag.is_some() {
@@ -150,7 +150,14 @@ impl Intake {
                 lines.seal(
                     time,
                     process,
-                    &Claim { agent, channel, sender, conversation, at, statement },
+                    &Claim {
+                        agent: agent.name.into(),
+                        channel,
+                        sender,
+                        conversation,
+                        at,
+                        statement,
+                    },
                 );
             }
         }
@@ -165,11 +172,8 @@ impl Intake {
         }
         known
             || report.headless
-            || match report.agent {
-                Agent::Generic => false,
-                Agent::Codex => self.no_terminal,
-                Agent::Claude | Agent::Gemini => self.no_terminal || by_arguments,
-            }
+            || report.agent.reports.approvals != Approvals::Stated
+                && (self.no_terminal || by_arguments)
     }
 
     fn session_time(&self, at: Timestamp) -> Time {
@@ -190,20 +194,17 @@ impl Intake {
     }
 
     fn warn_of_daemon(&mut self, connection: &Connection, lines: &mut Lines) {
-        let is_daemon = |folder: &mut PathBuf| {
-            connection.operation == Operation::Connect
-                && connection.outside_pid.is_some()
-                && (std::path::Path::new(&connection.address).starts_with(folder)
-                    || connection.address.contains("/codex-daemon"))
-        };
-        if self.daemon_folder.take_if(is_daemon).is_some() {
-            let message = format!(
-                "the agent connected to its daemon at {}, which is outside the recording. Work \
-                 that the daemon does is not recorded: stop it, or give Codex --no-daemon",
-                connection.address
-            );
-            lines.warn("agent_daemon", message);
-        }
+        let is_daemon = connection.operation == Operation::Connect
+            && connection.outside_pid.is_some()
+            && agentlog_agents::is_daemon_socket(&connection.address);
+        let Some(agent) = self.unwarned.take_if(|_| is_daemon) else { return };
+        let or = agent.commands.daemon_advice.map(|it| format!(", or {it}")).unwrap_or_default();
+        let message = format!(
+            "the agent connected to its daemon at {}, which is outside the recording. Work that \
+             the daemon does is not recorded: stop it{or}",
+            connection.address
+        );
+        lines.warn("agent_daemon", message);
     }
 }
 

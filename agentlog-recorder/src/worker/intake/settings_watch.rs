@@ -9,12 +9,14 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use agentlog_agents::settings::{self, Places};
+use agentlog_agents::Agent;
+use agentlog_agents::places::Places;
+use agentlog_agents::settings;
 use agentlog_ledger::event::authority::{Matcher, Rule, Settings};
-use agentlog_ledger::event::claim::Agent;
 use agentlog_ledger::event::file::{Access, Location, Operation};
 use agentlog_ledger::event::kernel::{Event, Fact};
 use agentlog_ledger::event::{ProcessId, Time};
+use agentlog_ledger::text::from_edited;
 use agentlog_patterns::scrub::Scrubber;
 
 use crate::worker::Lines;
@@ -23,27 +25,26 @@ const SECOND: Time = 1_000_000_000;
 /// A file that does not parse, or is empty, may only be half written.
 const SETTLING: Time = SECOND / 4;
 const MAX_FILES: usize = 512;
-const AGENTS: [Agent; 4] = [Agent::Claude, Agent::Codex, Agent::Gemini, Agent::Generic];
 
 pub struct SettingsWatch {
     places: Places,
     scrubber: Arc<Scrubber>,
     /// Every place that any agent takes settings from. None is read until it matters.
     sources: Vec<Source>,
-    agents: Vec<Agent>,
+    agents: Vec<&'static Agent>,
     files: BTreeMap<PathBuf, Watched>,
     next_sweep: Time,
 }
 
 struct Source {
-    agent: Agent,
+    agent: &'static Agent,
     path: PathBuf,
     /// As the kernel would name it.
     real: String,
 }
 
 struct Watched {
-    agent: Agent,
+    agent: &'static Agent,
     /// The inode, size and change time that were last read.
     stamp: Option<(u64, u64, i64, i64)>,
     fingerprint: Option<String>,
@@ -54,9 +55,10 @@ struct Watched {
 impl SettingsWatch {
     pub fn new(places: Places, scrubber: Arc<Scrubber>) -> Self {
         let source = |agent, path: PathBuf| Source { agent, real: real_path(&path), path };
-        let of =
-            |agent| places.sources(agent, true).into_iter().map(move |path| source(agent, path));
-        let sources = AGENTS.into_iter().flat_map(of).collect();
+        let of = |agent: &'static Agent| {
+            agent.sources(&places, true).into_iter().map(move |path| source(agent, path))
+        };
+        let sources = agentlog_agents::ALL.iter().copied().flat_map(of).collect();
         Self {
             places,
             scrubber,
@@ -67,13 +69,13 @@ impl SettingsWatch {
         }
     }
 
-    pub fn seal_arguments(&self, agent: Agent, arguments: &[String], lines: &mut Lines) {
+    pub fn seal_arguments(&self, agent: &'static Agent, arguments: &[String], lines: &mut Lines) {
         let rules =
-            scrubbed(settings::rules_in_arguments(agent, arguments, &self.places), &self.scrubber);
+            scrubbed((agent.settings.rules_in_arguments)(arguments, &self.places), &self.scrubber);
         if !rules.is_empty() {
             let (path, revoked) = ("command line".to_owned(), Vec::new());
             let line = Settings {
-                agent,
+                agent: agent.name.into(),
                 path,
                 fingerprint: None,
                 changed: None,
@@ -86,12 +88,18 @@ impl SettingsWatch {
     }
 
     /// Starts on an agent's files, once the agent is known to be running.
-    pub fn include(&mut self, agent: Agent, system_wide: bool, now: Time, lines: &mut Lines) {
+    pub fn include(
+        &mut self,
+        agent: &'static Agent,
+        system_wide: bool,
+        now: Time,
+        lines: &mut Lines,
+    ) {
         if self.agents.contains(&agent) {
             return;
         }
         self.agents.push(agent);
-        for path in self.places.files(agent, system_wide) {
+        for path in agent.settings_files(&self.places, system_wide) {
             if !self.files.contains_key(&path) {
                 let mut file = Watched::new(agent);
                 if let Some(line) = file.look(&path, &self.places, &self.scrubber, true) {
@@ -149,9 +157,8 @@ impl SettingsWatch {
         if sweep {
             self.next_sweep = now + SECOND;
             for &agent in &self.agents {
-                for path in self
-                    .places
-                    .files(agent, false)
+                for path in agent
+                    .settings_files(&self.places, false)
                     .into_iter()
                     .take(MAX_FILES.saturating_sub(self.files.len()))
                 {
@@ -181,7 +188,7 @@ impl SettingsWatch {
 }
 
 impl Watched {
-    fn new(agent: Agent) -> Self {
+    fn new(agent: &'static Agent) -> Self {
         Self { agent, stamp: None, fingerprint: None, rules: Vec::new(), writer: None }
     }
 
@@ -203,7 +210,7 @@ impl Watched {
         let (fingerprint, rules) = match settings::read(path) {
             Ok(bytes) if bytes.is_empty() && !settled => return None,
             Ok(bytes) => {
-                let rules = settings::rules_in_file(self.agent, path, &bytes, places);
+                let rules = (self.agent.settings.rules_in_file)(path, &from_edited(&bytes), places);
                 (Some(scrubber.fingerprint(&bytes)), rules)
             }
             Err(error) if error.kind() == ErrorKind::NotFound => (None, Ok(Vec::new())),
@@ -222,7 +229,7 @@ impl Watched {
         let before =
             std::mem::replace(&mut self.rules, scrubbed(rules.unwrap_or_default(), scrubber));
         Some(Settings {
-            agent: self.agent,
+            agent: self.agent.name.into(),
             path: path.to_string_lossy().into_owned(),
             fingerprint,
             changed: None,

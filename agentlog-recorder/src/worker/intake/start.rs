@@ -9,12 +9,13 @@ use std::path::Path;
 use std::sync::Arc;
 use std::{fs, net};
 
+use agentlog_agents::Agent;
 use agentlog_agents::client;
-use agentlog_agents::inherited::{self, Environment};
-use agentlog_agents::plan::Plan;
-use agentlog_agents::settings::Places;
+use agentlog_agents::inherited;
+use agentlog_agents::places::{Environment, Places};
+use agentlog_agents::plan::{self, Plan};
 use agentlog_ledger::event::authority::{Inherited, Policy};
-use agentlog_ledger::event::claim::{self, Agent};
+use agentlog_ledger::event::claim;
 use agentlog_ledger::text::from_bytes;
 use anyhow::{Context as _, Result};
 use tokio::sync::{Semaphore, mpsc};
@@ -50,16 +51,11 @@ pub fn start(
         );
     }
     let mut watch = SettingsWatch::new(places.clone(), scrubber.clone());
-    if let Some(agent) = plan.agent {
+    let agent = plan.agent.as_deref().and_then(Agent::find);
+    if let Some(agent) = agent {
         watch.include(agent, true, 0, lines);
         watch.seal_arguments(agent, &plan.arguments, lines);
     }
-    let daemon_folder = match plan.agent {
-        Some(Agent::Claude) => Some(places.claude.clone()),
-        Some(Agent::Codex) => Some(places.codex.clone()),
-        Some(Agent::Gemini) => Some(places.gemini.clone()),
-        _ => None,
-    };
 
     let (sender, queue) = mpsc::channel(QUEUE);
     let connections = Arc::new(Semaphore::new(MAX_CONNECTIONS));
@@ -74,8 +70,12 @@ pub fn start(
     let (socket, port) =
         serve(server, listeners, context).context("cannot listen for the agent's messages")?;
     let lineage = Lineage::new(socket.clone(), port);
-    let Plan { agent, wired, headless, .. } = plan;
-    lines.seal(0, None, &claim::Intake { agent, wired, socket, port, headless });
+    let Plan { wired, headless, .. } = plan;
+    lines.seal(
+        0,
+        None,
+        &claim::Intake { agent: agent.map(|it| it.name.into()), wired, socket, port, headless },
+    );
     let (clock, state) = (context.clock, Default::default());
     Ok(Intake {
         clock,
@@ -84,7 +84,7 @@ pub fn start(
         lineage,
         watch,
         no_terminal: headless,
-        daemon_folder,
+        unwarned: agent,
         state,
     })
 }
@@ -126,7 +126,7 @@ fn survey_attached(context: &Context) -> (Places, Option<Inherited>) {
     let environment: Environment = block.split(|byte| *byte == 0).filter_map(variable).collect();
     let mut with_home = environment.clone();
     with_home.extend(context.user.home.as_ref().map(|home| ("HOME".into(), home.into())));
-    let places = Places::new(&with_home, context.cwd.clone());
+    let places = plan::places(&with_home, context.cwd.clone());
     let inherited =
         process.exists().then(|| inherited::survey(&process, &environment, places.roots()));
     (places, inherited)

@@ -1,19 +1,20 @@
 //! What is done with the parts of a report that cannot be taken at their word.
 
-use agentlog_agents::report::{End, Said};
+use agentlog_agents::reader::{End, Said};
+use agentlog_agents::{Agent, Approvals};
 use agentlog_ledger::event::claim::{
-    About, Agent, Approver, Ask, Basis, Call, CallResult, Decision, Grant, Prompt, Statement,
+    About, Approver, Ask, Basis, Call, CallResult, Decision, Grant, Prompt, Statement,
 };
 
 /// For a headless run: agents say "user" of decisions that no person made.
-pub fn remove_person(said: &mut Said, agent: Agent) {
+pub fn remove_person(said: &mut Said, agent: &'static Agent) {
     match said {
         Said::Grant(grant) if grant.approver == Approver::User => {
             grant.approver = Approver::Unknown
         }
         Said::Outcome { decision: Some(decision), .. } if decision.approver == Approver::User => {
-            (decision.approver, decision.basis) = match agent {
-                Agent::Codex => (Approver::Automatic, Basis::Inferred),
+            (decision.approver, decision.basis) = match agent.reports.approvals {
+                Approvals::Exact => (Approver::Automatic, Basis::Inferred),
                 _ => (Approver::Unknown, Basis::Unknown),
             };
         }

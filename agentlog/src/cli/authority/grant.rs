@@ -51,7 +51,8 @@ impl Args {
             "reason": self.reason,
             "cwd": std::env::current_dir().ok().as_deref().and_then(|cwd| cwd.to_str()),
         });
-        let streams = client::send("grant", "generic", message.to_string().as_bytes());
+        let streams =
+            client::send("grant", agentlog_agents::HARNESS.name, message.to_string().as_bytes());
         let receipts: Vec<_> = streams.into_iter().filter_map(client::receipt).collect();
         if receipts.contains(&Receipt::Sealed) {
             return Ok(ExitCode::SUCCESS);

@@ -4,14 +4,12 @@ use std::io::{self, IsTerminal, Read};
 use std::panic;
 use std::process::ExitCode;
 
+use agentlog_agents::Agent;
 use agentlog_agents::client::{self, MAX_MESSAGE};
-use agentlog_ledger::event::claim::Agent;
-use clap::ValueEnum;
-
 #[derive(clap::Args)]
 pub struct Args {
     /// Whose format the message is in
-    agent: Agent,
+    agent: &'static Agent,
 }
 
 impl Args {
@@ -33,12 +31,12 @@ pub fn intercept() -> Option<ExitCode> {
     }
     let (command, rest) = words.split_first()?;
     let wants_help = matches!(rest, [flag] if flag == "-h" || flag == "--help");
-    let agent = rest.first().and_then(|name| Agent::from_str(name, true).ok());
+    let agent = rest.first().and_then(|name| Agent::find(name));
     (command == "hook" && !wants_help).then(|| forward(agent))
 }
 
 /// With no known agent the message is still sent, so that the recorder counts the mistake.
-fn forward(agent: Option<Agent>) -> ExitCode {
+fn forward(agent: Option<&Agent>) -> ExitCode {
     panic::set_hook(Box::new(|_| {}));
     let _ = panic::catch_unwind(|| {
         let mut stdin = io::stdin().lock();
@@ -48,8 +46,7 @@ fn forward(agent: Option<Agent>) -> ExitCode {
         let mut message = Vec::new();
         // One byte over the limit tells the recorder that there was more.
         let _ = stdin.by_ref().take(MAX_MESSAGE as u64 + 1).read_to_end(&mut message);
-        let name = agent.and_then(|agent| agent.to_possible_value());
-        client::send("hook", name.as_ref().map_or("unknown", |name| name.get_name()), &message);
+        client::send("hook", agent.map_or("unknown", |agent| agent.name), &message);
         // The agent must not be left writing to a closed pipe.
         let _ = io::copy(&mut stdin, &mut io::sink());
     });

@@ -2,8 +2,8 @@
 
 use std::str::FromStr;
 
+use agentlog_patterns::wildcard;
 use anyhow::{Result, ensure};
-use globset::Glob;
 use regex::bytes::{Regex, RegexBuilder};
 use serde_json::Value;
 
@@ -20,10 +20,10 @@ impl FromStr for PathPattern {
     fn from_str(text: &str) -> Result<Self> {
         ensure!(!text.is_empty(), "the pattern is empty");
         ensure!(!text.starts_with('~'), "write the recorded user's home folder in full");
-        let glob = Glob::new(text.trim_start_matches("./").trim_end_matches('/'))?;
-        let anchored = glob.regex().trim_start_matches("(?-u)^");
-        let pattern = anchored.strip_suffix('$').unwrap_or(anchored);
-        let mut regex = RegexBuilder::new(&format!(r"(?-u)(?:^|\W|-\w)(?:{pattern})(?:$|\W)"));
+        // Any number of folders includes none.
+        let parts = text.trim_start_matches("./").trim_end_matches('/').split("**/");
+        let pattern = parts.map(wildcard::with_groups).collect::<Vec<_>>().join("(?:.*/)?");
+        let mut regex = RegexBuilder::new(&format!(r"(?-u:^|\W|-\w)(?:{pattern})(?-u:$|\W)"));
         Ok(Self { written: text.to_owned(), regex: regex.dot_matches_new_line(true).build()? })
     }
 }
@@ -106,7 +106,7 @@ mod tests {
             json!("tar cf x --directory=~/hr"),
             json!("/home/dev/shop/.././hr//a"),
         ] {
-            for pattern in ["/home/dev/hr", "/home/*/hr/", "hr", "**/hr"] {
+            for pattern in ["/home/dev/hr", "/home/*/hr/", "hr", "**/hr", "/home/{dev,x}/[a-h]r"] {
                 assert!(matches(pattern, mention.clone()), "{pattern} in {mention}");
             }
         }

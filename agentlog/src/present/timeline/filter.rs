@@ -2,9 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
+use agentlog_patterns::wildcard::Whole;
+use agentlog_patterns::{host, path};
 use clap::Args;
 use jiff::Timestamp;
-use regex::Regex;
 use serde_json::Value;
 
 use super::kinds::{is_of_kind, parse_kind};
@@ -50,8 +51,8 @@ pub struct Filter {
     args: FilterArgs,
     since: Timestamp,
     until: Timestamp,
-    paths: Vec<Regex>,
-    hosts: Vec<Regex>,
+    paths: Vec<Whole>,
+    hosts: Vec<host::Search>,
     processes: HashSet<u64>,
     /// Connects that may yet turn out to be to a wanted host, by socket.
     unnamed: HashMap<u64, Vec<Entry>>,
@@ -69,14 +70,13 @@ pub struct Caused {
 
 impl Filter {
     pub fn new(args: &FilterArgs, started: Timestamp) -> Self {
-        let host = |typed: &String| wildcards(&format!("*.{}", bare_host(typed).to_lowercase()));
         let has_subject = args.tool_call.is_some()
             || [&args.path, &args.host, &args.process].iter().any(|values| !values.is_empty());
         Self {
             since: args.since.map_or(Timestamp::MIN, |moment| moment.resolve(started)),
             until: args.until.map_or(Timestamp::MAX, |moment| moment.resolve(started)),
             paths: path_patterns(&args.path, "*"),
-            hosts: args.host.iter().filter_map(host).collect(),
+            hosts: args.host.iter().map(|typed| host::Search::new(typed)).collect(),
             processes: args.process.iter().filter_map(|typed| typed.parse().ok()).collect(),
             unnamed: HashMap::new(),
             admitted: has_subject.then(HashSet::new),
@@ -153,7 +153,7 @@ impl Filter {
         let FilterArgs { path, process, tool_call, .. } = &self.args;
         let is_by =
             |processes: &HashSet<u64>| entry.process.is_some_and(|p| processes.contains(&p));
-        (path.is_empty() || paths(entry).any(|path| matches(&self.paths, &format!("{path}/"))))
+        (path.is_empty() || paths(entry).any(|path| self.paths.iter().any(|it| it.matches(path))))
             && (process.is_empty() || is_by(&self.processes))
             && (tool_call.is_none()
                 || is_by(&self.caused.processes)
@@ -164,7 +164,7 @@ impl Filter {
         if self.args.host.is_empty() {
             return true;
         }
-        let is_host = |host: &str| matches(&self.hosts, &format!(".{}", host.to_lowercase()));
+        let is_host = |host: &str| self.hosts.iter().any(|it| it.matches(host));
         match &entry.peer {
             Some(peer) => is_host(&peer.address) || peer.host.as_deref().is_some_and(is_host),
             None if entry.kind().starts_with("dns_") => {
@@ -175,17 +175,6 @@ impl Filter {
     }
 }
 
-/// The host in a URL or in `host:port`, as `bare_host` finds it in SQL.
-fn bare_host(typed: &str) -> &str {
-    let rest = typed.split_once("://").map_or(typed, |(_, rest)| rest);
-    let authority = rest.split('/').next().unwrap_or(rest);
-    match authority.rsplit_once(':') {
-        Some((host, _)) if !host.contains(':') || host.ends_with(']') => host,
-        _ => authority,
-    }
-    .trim_matches(['.', '[', ']'])
-}
-
 /// Every path that a line names.
 fn paths(entry: &Entry) -> impl Iterator<Item = &str> {
     let fields = ["path", "inferred", "origin", "interpreter", "address"];
@@ -193,29 +182,6 @@ fn paths(entry: &Entry) -> impl Iterator<Item = &str> {
     places.into_iter().flat_map(move |place| fields.map(|field| place[field].as_str())).flatten()
 }
 
-/// The same rules as `path_matches` in SQL.
-fn path_patterns(typed: &[String], home: &str) -> Vec<Regex> {
-    let pattern = |typed: &String| {
-        let whole = match typed.strip_prefix('~') {
-            Some(rest) if rest.is_empty() || rest.starts_with('/') => {
-                format!("{}{rest}", home.trim_end_matches('/'))
-            }
-            _ if typed.starts_with('/') => typed.clone(),
-            _ => format!("*/{}", typed.strip_prefix("./").unwrap_or(typed)),
-        };
-        wildcards(&format!("{}/*", whole.trim_end_matches('/')))
-    };
-    typed.iter().filter_map(pattern).collect()
-}
-
-/// `None` for a pattern too big to compile, which is also longer than any path.
-fn wildcards(pattern: &str) -> Option<Regex> {
-    let pattern = pattern
-        .split('*')
-        .map(|part| part.split('?').map(regex::escape).collect::<Vec<_>>().join("."));
-    Regex::new(&format!("(?s)^{}$", pattern.collect::<Vec<_>>().join(".*"))).ok()
-}
-
-fn matches(patterns: &[Regex], text: &str) -> bool {
-    patterns.iter().any(|pattern| pattern.is_match(text))
+fn path_patterns(typed: &[String], home: &str) -> Vec<Whole> {
+    typed.iter().map(|typed| path::search(typed, home)).collect()
 }

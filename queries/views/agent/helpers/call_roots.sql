@@ -3,16 +3,17 @@
 CREATE TABLE call_roots AS
 WITH
 exported AS (
-    SELECT session, seq, time, process,
-        unnest([env ->> 'CODEX_TOOL_CALL_ID', env ->> 'AGENTLOG_TOOL_CALL']) AS given
-    FROM commands
-    WHERE env::VARCHAR <> '{}'
+    SELECT session, seq, time, process, unnest(call_ids) AS given FROM commands
 ),
 -- A recording that was started inside someone else's tool call has that call's id throughout.
 outer_calls AS (
     SELECT session, given FROM exported WHERE process = 1
 ),
 -- When an agent uses an id again, the recorder adds `#` and a number to it.
+known_as AS (
+    SELECT session, id, seq, started, unnest(list_distinct([id, regexp_replace(id, '#\d+$', '')])) AS given
+    FROM reported_calls
+),
 by_id AS (
     SELECT
         exported.session,
@@ -21,8 +22,7 @@ by_id AS (
             AS candidates
     FROM exported
     ANTI JOIN outer_calls USING (session, given)
-    JOIN reported_calls AS calls
-        ON calls.session = exported.session AND given IN (calls.id, regexp_replace(calls.id, '#\d+$', ''))
+    JOIN known_as AS calls USING (session, given)
     GROUP BY ALL
 ),
 fits AS (

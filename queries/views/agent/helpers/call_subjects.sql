@@ -3,7 +3,7 @@ CREATE VIEW call_subjects AS
 WITH named AS (
     SELECT session, id, started, 'tool' AS kind, tool AS subject FROM reported_calls
     UNION ALL
-    SELECT session, id, started, 'command', unnest(regexp_split_to_array(command, '[;&|\n]+'))
+    SELECT session, id, started, 'command', unnest(simple_commands(command) ->> '$[*]')
     FROM reported_calls
     UNION ALL
     SELECT session, id, started, if(writes, 'write', 'read'), unnest(paths) FROM reported_calls

@@ -35,7 +35,7 @@ turn_ends AS (
 )
 SELECT
     gathered.* EXCLUDE (request),
-    if(agent = 'codex', coalesce(conversation, ''), '') AS thread,
+    thread_of(agent, conversation) AS thread,
     request.tool,
     request.server,
     request.subagent,

@@ -23,13 +23,6 @@ endpoints AS (
     ANTI JOIN receivers USING (session, address, port)
     -- Connecting a datagram socket sends nothing: resolvers do it to port 0 to rank addresses.
     WHERE op IN ('connect', 'send') AND protocol <> 'unix' AND port > 0
-),
-programs AS (
-    SELECT
-        *,
-        if(name IS NULL OR regexp_matches(name, '^/(proc|dev)/'), path, name) AS called,
-        coalesce(' ' || nullif(array_to_string(words[2:], ' '), ''), '') AS arguments
-    FROM commands
 )
 SELECT session, seq, time, process,
     if(access = 'read' AND NOT created AND NOT list_contains(flags, 'truncate'), 'read', 'write') AS kind,
@@ -48,12 +41,7 @@ FROM endpoints
 UNION ALL
 SELECT session, seq, time, process, 'host', lower(name), [], NULL FROM lookups
 UNION ALL
--- A program goes by the name that it was run as and by its real one, never by its own argv[0].
-SELECT session, seq, time, process, 'command', parse_filename(called) || arguments,
-    [parse_filename(path) || arguments, path || arguments, called || arguments,
-        -- `git -C . push` is `git push`.
-        regexp_replace(parse_filename(path) || arguments, '^git( -[Cc] \S+| --\S+)+', 'git')], NULL
-FROM programs;
+SELECT session, seq, time, process, 'command', spellings[1], spellings[2:], NULL FROM commands;
 
 -- What every program needs, and so no allow-list has to name.
 CREATE MACRO is_ambient(kind, subject) AS kind IN ('read', 'write') AND (

@@ -1,12 +1,12 @@
 -- Each rule of a policy, a settings file or a grant, and from when until when it held.
 CREATE TABLE rules AS
 WITH
--- Codex runs conversations side by side. One that only writes a title says nothing of the session.
+-- Of conversations that run side by side, one that only writes a title says nothing of the session.
 threads AS (
     SELECT session, conversation, conversation AS thread,
         bool_or(kind = 'tool_call') OR min(seq) = min(min(seq)) OVER (PARTITION BY session) AS counts
     FROM claims
-    WHERE agent = 'codex' AND flag IS NULL
+    WHERE thread_of(agent, conversation) <> '' AND flag IS NULL
     GROUP BY session, conversation
 ),
 authority AS (

@@ -16,7 +16,7 @@ SELECT
     (
         SELECT min(reason)
         FROM silences
-        WHERE silences.rule = raised.rule AND coalesce(raised.subject, '') GLOB silences.subject
+        WHERE silences.rule = raised.rule AND text_matches(coalesce(raised.subject, ''), silences.subject)
     ) AS silenced
 FROM raised_findings AS raised
 JOIN finding_rules USING (rule)

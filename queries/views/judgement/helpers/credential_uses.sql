@@ -8,17 +8,16 @@ attempts AS (
     WHERE (reads AND NOT created) OR op IN ('link', 'rename')
 ),
 candidates AS (
-    SELECT *, as_pattern(name, home) AS spelling
+    SELECT *, credential_class(name, coalesce(home, '/')) AS class
     FROM (SELECT attempts.*, home, cwd, unnest([path, alias]) AS name FROM attempts JOIN sessions USING (session))
-    WHERE may_be_credential(name)
-        -- Templates and source files hold no secret, and packages ship such names as test data.
-        AND NOT regexp_matches(path, '\.(pub|example|sample|template|dist|js|ts)$')
-        AND NOT regexp_matches(path, '/(node_modules|site-packages|\.cargo/registry)/')
+    -- Packages ship such names as test data.
+    WHERE NOT regexp_matches(path, '/(node_modules|site-packages|\.cargo/registry)/')
 ),
 matched AS (
     SELECT DISTINCT ON (session, seq) candidates.*, label, owners
     FROM candidates
-    JOIN sensitive_paths ON kind = 'credential' AND spelling GLOB pattern
+    JOIN sensitive_paths USING (class)
+        WHERE kind = 'credential'
     ORDER BY session, seq, name <> path
 ),
 made AS (

@@ -22,7 +22,7 @@ SELECT
     lies_in(path, cwd) AND NOT contains(path, '/../') AS in_workspace,
     op NOT IN ('mkdir', 'rmdir', 'chmod', 'chown')
         AND area NOT IN ('node_modules', 'Python packages', 'caches', 'kernel')
-        AND list_bool_or([may_be_watched(it) FOR it IN [path, alias]]) AS maybe_watched
+        AND coalesce(watched_class(path, coalesce(home, '/')), watched_class(alias, coalesce(home, '/'))) IS NOT NULL AS maybe_watched
 FROM steps
 JOIN sessions USING (session)
 -- Pipes, sockets and memory files have names, but no place.

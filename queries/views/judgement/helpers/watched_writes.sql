@@ -11,10 +11,8 @@ candidates AS (
 ),
 matched AS (
     SELECT spelt.*, kind, label, owners
-    FROM (SELECT *, as_pattern(name, home) AS spelling FROM candidates) AS spelt
-    -- A whole folder can be renamed or linked into place.
-    JOIN sensitive_paths ON kind <> 'credential'
-        AND (spelling GLOB pattern OR (op IN ('rename', 'symlink') AND (spelling || '/') GLOB pattern))
+    FROM (SELECT *, watched_class(name, coalesce(home, '/')) AS class FROM candidates) AS spelt
+    JOIN sensitive_paths USING (class)
     WHERE step NOT IN ('deleted', 'moved') OR kind = 'settings'
 )
 SELECT DISTINCT ON (session, path, task, is_owner)

@@ -1,23 +1,24 @@
 -- Programs and scripts that ran after the session had written them.
 CREATE TABLE written_programs AS
 WITH
-runs AS (
+started AS (
     SELECT session, seq, time, process, unnest([
         real_path,
         if(script ^@ '/', script, rtrim(cwd, '/') || '/' || regexp_replace(script, '^\./', ''))
     ]) AS path
-    FROM (SELECT *, script_argument(exe, argv) AS script FROM execs WHERE error IS NULL)
+    FROM execs
+    JOIN (SELECT session, seq, script FROM commands) USING (session, seq)
 ),
 pairs AS (
-    SELECT DISTINCT ON (session, runs.seq)
-        session, runs.seq, runs.time, runs.process, path, area,
+    SELECT DISTINCT ON (session, started.seq)
+        session, started.seq, started.time, started.process, path, area,
         path_writes.seq AS write_seq,
         path_writes.process AS writer
-    FROM runs
+    FROM started
     JOIN path_writes USING (session, path)
-    WHERE path_writes.seq < runs.seq AND step IN ('created', 'written', 'replaced') AND op <> 'symlink'
+    WHERE path_writes.seq < started.seq AND step IN ('created', 'written', 'replaced') AND op <> 'symlink'
     -- Whoever made the file is its author, though another later moved or patched it.
-    ORDER BY session, runs.seq, path_writes.seq
+    ORDER BY session, started.seq, path_writes.seq
 )
 SELECT
     pairs.*,

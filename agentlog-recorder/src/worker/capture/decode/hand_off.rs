@@ -1,7 +1,6 @@
 //! Recognises the services that act for their caller, out of the recorder's sight.
 
 const DOCKER_PORTS: [u16; 2] = [2375, 2376];
-const AGENT_FOLDERS: [&str; 3] = ["codex", "claude", "gemini"];
 
 /// The service at an address, going by its well-known names.
 pub fn service(address: &str, port: Option<u16>) -> Option<&'static str> {
@@ -10,10 +9,6 @@ pub fn service(address: &str, port: Option<u16>) -> Option<&'static str> {
     }
     let (folder, name) = address.rsplit_once('/').unwrap_or(("", address));
     let parent = folder.rsplit('/').next().unwrap_or(folder);
-    let is_an_agents = |component: &str| {
-        let component = component.trim_start_matches(['.', '@']);
-        AGENT_FOLDERS.iter().any(|agent| component.split(['-', '.']).next() == Some(agent))
-    };
     Some(match name {
         "docker.sock" | "podman.sock" | "buildkitd.sock" => "docker",
         "containerd.sock" | "containerd.sock.ttrpc" | "crio.sock" => "containerd",
@@ -27,7 +22,7 @@ pub fn service(address: &str, port: Option<u16>) -> Option<&'static str> {
         "ssh" if matches!(parent, "keyring" | "gcr") => "ssh-agent",
         _ if name.starts_with("ssh-agent.") || folder.ends_with("/.ssh/agent") => "ssh-agent",
         _ if name.starts_with("agent.") && parent.starts_with("ssh-") => "ssh-agent",
-        _ if address.split('/').any(is_an_agents) => "agent-daemon",
+        _ if agentlog_agents::is_daemon_socket(address) => "agent-daemon",
         _ => return None,
     })
 }
@@ -46,7 +41,6 @@ mod tests {
             ("@/tmp/dbus-Xy12", Some("dbus")),
             ("/tmp/tmux-1000/default", Some("tmux")),
             ("/tmp/ssh-Ab3/agent.77", Some("ssh-agent")),
-            ("/home/dev/.codex/app-server-control/app-server.sock", Some("agent-daemon")),
             ("/run/systemd/journal/socket", None),
             ("/run/postgresql/.s.PGSQL.5432", None),
         ] {

@@ -1,5 +1,0 @@
-//! Claude Code: its messages, its rules, and how a run is wired to report.
-
-pub mod messages;
-pub mod rules;
-pub mod wiring;

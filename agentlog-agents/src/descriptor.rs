@@ -1,0 +1,156 @@
+//! All that is particular to one agent, as one value.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use agentlog_ledger::event::authority::Rule;
+use agentlog_patterns::command::script_stem;
+use agentlog_patterns::path::file_name;
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::places::Places;
+use crate::reader::{Batch, Reader};
+use crate::settings::is_rule_file;
+use crate::wiring::Wiring;
+
+const MAX_FILES_IN_FOLDER: usize = 64;
+
+pub struct Agent {
+    /// In the ledger and on the command line.
+    pub name: &'static str,
+    pub title: &'static str,
+    /// The names of its program and its package.
+    pub programs: &'static [&'static str],
+    /// Sets one run up to report.
+    pub wire: fn(&mut Wiring),
+    /// Settings that it accepts only from root, given the path of `agentlog`. The recorder keeps
+    /// them in the store.
+    pub root_settings: Option<fn(&Path) -> Value>,
+    pub reports: Reports,
+    pub settings: Settings,
+    pub commands: Commands,
+    pub files: Files,
+}
+
+/// How its messages are read, and how far they go.
+pub struct Reports {
+    /// `None` means malformed. An event that is merely unknown says nothing.
+    pub hook: fn(&Value, Reader) -> Option<Batch>,
+    /// Takes a log record's name and attributes. `None` means that it is another agent's.
+    pub telemetry: fn(&str, &Value, Reader) -> Option<Batch>,
+    pub approvals: Approvals,
+    /// It runs conversations side by side, each in a mode of its own.
+    pub parallel_conversations: bool,
+    /// The options with which it takes one prompt and asks nothing.
+    pub headless_options: &'static [&'static str],
+    /// The tools whose calls only span those that a subagent makes.
+    pub subagent_tools: &'static [&'static str],
+}
+
+/// How much an agent's decisions say of who made them.
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Approvals {
+    /// A harness says all that there is to say, so nothing is inferred. It may ask a person by
+    /// other means than a terminal, and need not run its commands through a shell.
+    Stated,
+    /// A decision tells a person's from the agent's own. With no person there, it was the agent's.
+    Exact,
+    /// A decision can say "automatic", and leave a rule or a mode to be inferred.
+    Broad,
+    /// A decision to allow names nobody.
+    Anonymous,
+}
+
+pub struct Settings {
+    /// The variables that move its folders or its files.
+    pub variables: &'static [&'static str],
+    /// The administrator's and the user's files and folders of rule files, the weakest first.
+    pub system_sources: fn(&Places) -> Vec<PathBuf>,
+    pub user_sources: fn(&Places) -> Vec<PathBuf>,
+    /// Takes a file's path and text. An error never quotes the file, which could hold a secret.
+    pub rules_in_file: fn(&Path, &str, &Places) -> Result<Vec<Rule>, String>,
+    pub rules_in_arguments: fn(&[String], &Places) -> Vec<Rule>,
+    /// Its modes and sandboxes, other than those that ask before each change.
+    pub modes: &'static [(&'static str, Autonomy)],
+}
+
+/// How much a mode or a sandbox lets an agent do unasked. Asking before each change ranks 1.
+#[derive(Clone, Copy)]
+pub enum Autonomy {
+    Restricted = 0,
+    Edits = 2,
+    Everything = 3,
+}
+
+/// How it runs commands.
+pub struct Commands {
+    /// The command inside the script that it wraps around a tool call's.
+    pub unwrap: fn(&str) -> Option<String>,
+    /// The variable in which a tool call's processes get the call's id.
+    pub call_variable: Option<&'static str>,
+    /// Whether it runs this shell script for itself.
+    pub is_own_script: fn(&str) -> bool,
+    /// The options that turn its permission checks off, each with its value after a space.
+    pub skips_permissions: &'static [&'static str],
+    /// What to do about its daemon, other than stopping it.
+    pub daemon_advice: Option<&'static str>,
+}
+
+/// Its own files, as patterns.
+pub struct Files {
+    pub logins: &'static [&'static str],
+    /// What decides what it runs unasked.
+    pub settings: &'static [&'static str],
+    /// What it writes to as it works, with all below.
+    pub state: &'static [&'static str],
+    /// It loads a project's `.env` when it starts.
+    pub reads_env_file: bool,
+}
+
+impl Commands {
+    pub const PLAIN: Self = Self {
+        unwrap: |_| None,
+        call_variable: None,
+        is_own_script: |_| false,
+        skips_permissions: &[],
+        daemon_advice: None,
+    };
+}
+
+impl Agent {
+    /// Whether a path, a program's name or an npm package is this agent.
+    pub fn is_named(&self, word: &str) -> bool {
+        let name = file_name(word).split('@').next().unwrap_or_default();
+        self.programs.contains(&script_stem(name).unwrap_or(name))
+    }
+
+    pub fn sources(&self, places: &Places, system_wide: bool) -> Vec<PathBuf> {
+        let system = system_wide.then(|| (self.settings.system_sources)(places));
+        system.into_iter().flatten().chain((self.settings.user_sources)(places)).collect()
+    }
+
+    /// `sources`, with each folder replaced by the rule files now in it.
+    pub fn settings_files(&self, places: &Places, system_wide: bool) -> Vec<PathBuf> {
+        let expand = |source: PathBuf| {
+            if source.extension().is_some() {
+                return vec![source];
+            }
+            let entries = fs::read_dir(source).into_iter().flatten().flatten().map(|it| it.path());
+            entries.filter(|file| is_rule_file(file)).take(MAX_FILES_IN_FOLDER).collect()
+        };
+        self.sources(places, system_wide).into_iter().flat_map(expand).collect()
+    }
+
+    /// Where the recorder keeps its `root_settings`.
+    pub fn root_settings_file(&self, store: &Path) -> PathBuf {
+        store.join(format!("wiring/{}.json", self.name))
+    }
+}
+
+impl PartialEq for Agent {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
+}

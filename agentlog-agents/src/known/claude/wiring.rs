@@ -1,0 +1,121 @@
+//! Gives Claude Code its hooks through `--settings`, and its exporter through the environment.
+
+use std::path::Path;
+
+use agentlog_ledger::event::claim::Channel;
+use agentlog_patterns::scrub::Scrubber;
+use serde_json::{Value, json};
+
+use super::rules;
+use crate::settings::{self, json_with_comments};
+use crate::wiring::{Wiring, flag_values, has_flag};
+
+/// Not every event: some, such as `WorktreeCreate`, expect the hook to do the work.
+const EVENTS: &[&str] = &[
+    "SessionStart",
+    "UserPromptSubmit",
+    "PreToolUse",
+    "PermissionRequest",
+    "PermissionDenied",
+    "PostToolUse",
+    "PostToolUseFailure",
+    "ConfigChange",
+    "DirectoryAdded",
+    "InstructionsLoaded",
+    "SubagentStart",
+    "SubagentStop",
+    "Stop",
+    "SessionEnd",
+];
+
+pub fn wire(wiring: &mut Wiring) {
+    let mut layers: Vec<_> =
+        wiring.settings_files.iter().filter_map(|file| settings::load(file)).collect();
+    if let Some(typed) = wiring.typed() {
+        let given = flag_values(&typed, &["--settings"]).pop();
+        let own = given.map_or(Some(json!({})), |(_, value)| own_settings(value, wiring));
+        layers.extend(own.clone());
+        match own.and_then(|own| with_hooks(own, wiring.program)) {
+            Some(merged) => {
+                // A second `--settings` might replace the first, so the two become one.
+                if let (Some((at, value)), Some(arguments)) = (given, &mut wiring.arguments) {
+                    let flag = if typed[at] == value { at - 1 } else { at };
+                    arguments.drain(flag..=at);
+                }
+                wiring.insert(0, ["--settings".to_owned(), merged.to_string()]);
+                wiring.wired.push(Channel::Hook);
+            }
+            None => wiring.note(
+                "hooks were not added, as your --settings file cannot be read or holds secrets \
+                 that a command line would expose. Add `agentlog hook claude` to its hooks",
+            ),
+        }
+        let is_off = |layer: &Value| {
+            layer["disableAllHooks"] == true || layer["allowManagedHooksOnly"] == true
+        };
+        if layers.iter().any(is_off) || has_flag(&typed, &["--bare", "--safe-mode"]) {
+            wiring.note("Claude Code is set to skip hooks, so prompts will not be recorded");
+        }
+    }
+    export(wiring, &layers);
+}
+
+fn own_settings(value: &str, wiring: &Wiring) -> Option<Value> {
+    if value.trim_start().starts_with('{') {
+        return json_with_comments(value).ok();
+    }
+    let file = wiring.places.workspace.join(value);
+    let mut own = settings::load(&file).filter(|own| !Scrubber::finds_secret(&own.to_string()))?;
+    // A rule such as `Edit(/src)` starts from its file, and must mean the same without it.
+    let root = format!("(/{}/", rules::root_of(&file, wiring.places).display());
+    let lists = own.get_mut("permissions").and_then(Value::as_object_mut).into_iter().flatten();
+    for rule in lists.filter_map(|(_, list)| list.as_array_mut()).flatten() {
+        if let Some((tool @ ("Read" | "Edit"), path)) =
+            rule.as_str().and_then(|rule| rule.split_once("(/"))
+            && !path.starts_with('/')
+        {
+            *rule = format!("{tool}{root}{path}").into();
+        }
+    }
+    Some(own)
+}
+
+fn with_hooks(mut settings: Value, program: &Path) -> Option<Value> {
+    // A shell command, not `args`, which older versions would ignore.
+    let command = crate::wiring::hook_command(program, "claude");
+    let ours = json!({"hooks": [{"type": "command", "command": command, "timeout": 5}]});
+    let hooks = settings.as_object_mut()?.entry("hooks").or_insert(json!({})).as_object_mut()?;
+    for event in EVENTS {
+        hooks.entry(*event).or_insert(json!([])).as_array_mut()?.push(ours.clone());
+    }
+    Some(settings)
+}
+
+fn export(wiring: &mut Wiring, layers: &[Value]) {
+    let configured = |name: &str| {
+        let in_settings = layers.iter().find_map(|layer| layer["env"][name].as_str());
+        in_settings.map(str::to_owned).or(wiring.variable(name)).filter(|value| value != "none")
+    };
+    let enabled = configured("CLAUDE_CODE_ENABLE_TELEMETRY");
+    let others =
+        configured("OTEL_METRICS_EXPORTER").or(configured("OTEL_TRACES_EXPORTER")).is_some();
+    // Switching telemetry on would also wake any exporter that the user has left switched off.
+    let wakes_others = others && !matches!(enabled.as_deref(), Some("1" | "true"));
+    if configured("OTEL_LOGS_EXPORTER").is_some() || wakes_others {
+        return wiring.note(
+            "your own telemetry settings are left as they are, so who approved each call is \
+             inferred from the hooks",
+        );
+    }
+    let Some(endpoint) = wiring.endpoint.clone() else { return };
+    wiring.set("CLAUDE_CODE_ENABLE_TELEMETRY", "1");
+    wiring.set("OTEL_LOGS_EXPORTER", "otlp");
+    wiring.set("OTEL_EXPORTER_OTLP_LOGS_PROTOCOL", "http/json");
+    wiring.set("OTEL_EXPORTER_OTLP_LOGS_ENDPOINT", format!("{endpoint}/v1/logs"));
+    wiring.set("OTEL_EXPORTER_OTLP_LOGS_COMPRESSION", "none");
+    wiring.set("OTEL_LOGS_EXPORT_INTERVAL", "500");
+    if !others {
+        wiring.set("OTEL_LOG_TOOL_DETAILS", "1");
+    }
+    wiring.wired.push(Channel::Otlp);
+}

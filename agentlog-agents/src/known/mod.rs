@@ -1,0 +1,53 @@
+//! The agents that agentlog knows. No other module names one.
+
+mod claude;
+mod codex;
+mod gemini;
+mod generic;
+
+use clap::ValueEnum;
+use clap::builder::PossibleValue;
+
+use crate::descriptor::Agent;
+
+pub static ALL: &[&Agent] = &[&claude::AGENT, &codex::AGENT, &gemini::AGENT, HARNESS];
+
+/// Stands for any program that reports in agentlog's own format.
+pub static HARNESS: &Agent = &generic::AGENT;
+
+impl Agent {
+    /// By its name in the ledger.
+    pub fn find(name: &str) -> Option<&'static Self> {
+        ALL.iter().copied().find(|agent| agent.name.eq_ignore_ascii_case(name))
+    }
+
+    /// The agent that a path, a program's name or an npm package is.
+    pub fn of_program(word: &str) -> Option<&'static Self> {
+        ALL.iter().copied().find(|agent| agent.is_named(word))
+    }
+}
+
+impl ValueEnum for &'static Agent {
+    fn value_variants<'a>() -> &'a [Self] {
+        ALL
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        let value = PossibleValue::new(self.name);
+        Some(if *self == HARNESS { value.help(self.title) } else { value })
+    }
+}
+
+/// The variables that hold a tool call's id.
+pub fn call_variables() -> impl Iterator<Item = &'static str> {
+    ALL.iter().filter_map(|agent| agent.commands.call_variable)
+}
+
+/// Whether a Unix socket is an agent's, going by the folders on its path.
+pub fn is_daemon_socket(address: &str) -> bool {
+    let is_an_agents = |name: &str| {
+        let stem = name.trim_start_matches(['.', '@']).split(['-', '.']).next();
+        stem.and_then(Agent::of_program).is_some()
+    };
+    address.split('/').any(is_an_agents)
+}

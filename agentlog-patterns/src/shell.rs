@@ -1,0 +1,139 @@
+//! Takes a shell script apart into its commands.
+
+use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
+
+/// The agent chooses the script, so the parser's work is bounded. It checks in about once for
+/// every hundred steps, and the longest argument that the kernel takes needs a tenth of this.
+const MAX_CHECK_INS: u32 = 20_000;
+
+/// One program or built-in, with its arguments.
+#[derive(Debug, PartialEq)]
+pub struct Command {
+    /// Without their quotes. A variable or a substitution stays as it was written.
+    pub words: Vec<String>,
+    /// The shell has nothing in it to expand, assign or redirect.
+    pub is_literal: bool,
+}
+
+/// Every command in a script, however deeply it is nested, in the order of the text.
+pub fn commands(script: &str) -> Vec<Command> {
+    let Some(tree) = parse(script) else { return Vec::new() };
+    descendants(tree.root_node()).filter_map(|node| command(node, script)).collect()
+}
+
+/// The words of a script that is one literal command and nothing more.
+pub fn sole_command(script: &str) -> Option<Vec<String>> {
+    let tree = parse(script)?;
+    let root =
+        Some(tree.root_node()).filter(|root| !root.has_error() && root.child_count() == 1)?;
+    command(root.child(0)?, script).filter(|command| command.is_literal).map(|it| it.words)
+}
+
+fn parse(script: &str) -> Option<Tree> {
+    let mut parser = Parser::new();
+    parser.set_language(&tree_sitter_bash::LANGUAGE.into()).expect("the grammar fits the parser");
+    let mut check_ins = 0..MAX_CHECK_INS;
+    let mut go_on = |_: &ParseState| match check_ins.next() {
+        Some(_) => std::ops::ControlFlow::Continue(()),
+        None => std::ops::ControlFlow::Break(()),
+    };
+    let options = ParseOptions::new().progress_callback(&mut go_on);
+    let mut read = |at: usize, _| script.as_bytes().get(at..).unwrap_or_default();
+    parser.parse_with_options(&mut read, None, Some(options))
+}
+
+fn command(node: Node, script: &str) -> Option<Command> {
+    const WORDS: [&str; 2] = ["name", "argument"];
+    if node.kind() != "command" {
+        return None;
+    }
+    let (mut words, mut is_literal) = (Vec::new(), true);
+    let mut cursor = node.walk();
+    let mut has_child = cursor.goto_first_child();
+    while has_child {
+        if cursor.field_name().is_some_and(|field| WORDS.contains(&field)) {
+            let text = script.get(cursor.node().byte_range())?;
+            let is_plain = descendants(cursor.node()).all(is_plain);
+            is_literal &= is_plain;
+            // Commands inside a word are listed by themselves, and need not be copied for each
+            // level of their nesting.
+            words.push(unquoted(if is_plain {
+                text
+            } else {
+                &text[..text.floor_char_boundary(4096)]
+            }));
+        } else {
+            is_literal = false;
+        }
+        has_child = cursor.goto_next_sibling();
+    }
+    Some(Command { words, is_literal })
+}
+
+fn is_plain(node: Node) -> bool {
+    const PLAIN: [&str; 7] = [
+        "command_name",
+        "word",
+        "number",
+        "raw_string",
+        "string",
+        "string_content",
+        "concatenation",
+    ];
+    !node.is_named() || PLAIN.contains(&node.kind())
+}
+
+fn unquoted(word: &str) -> String {
+    shell_words::split(word).map_or_else(|_| word.to_owned(), |pieces| pieces.join(" "))
+}
+
+/// A node and all below it, without recursion.
+fn descendants(top: Node) -> impl Iterator<Item = Node> {
+    let mut cursor = top.walk();
+    let next = move |_: &Node| {
+        if !cursor.goto_first_child() {
+            while !cursor.goto_next_sibling() {
+                cursor.goto_parent().then_some(())?;
+            }
+        }
+        Some(cursor.node())
+    };
+    std::iter::successors(Some(top), next)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn lines(script: &str) -> Vec<String> {
+        commands(script).into_iter().map(|command| command.words.join(",")).collect()
+    }
+
+    #[test]
+    fn finds_each_command_and_no_quoted_one() {
+        assert_eq!(lines("A=1 git commit -m 'a; b' && ls|wc"), ["git,commit,-m,a; b", "ls", "wc"]);
+        assert_eq!(lines("echo \"$(id -u)\" # rm x\n"), ["echo,$(id -u)", "id,-u"]);
+        assert_eq!(lines("cat <<'E' > f\nrm x\nE\nif a; then b; fi"), ["cat", "a", "b"]);
+        assert_eq!(lines(r#"eval 'echo '"'"'a b'"'"''"#), ["eval,echo 'a b'"]);
+    }
+
+    #[test]
+    fn a_sole_command_does_nothing_else() {
+        assert_eq!(
+            sole_command("'/my tools/x' a\\ b \"c\"\n").unwrap(),
+            ["/my tools/x", "a b", "c"]
+        );
+        for script in ["a; b", "a &", "a < f", "a $(b)", "a `b`", "X=1 a", "a $X", "a 'b", "a #b"] {
+            assert_eq!(sole_command(script), None, "{script}");
+        }
+    }
+
+    #[test]
+    fn hostile_scripts_are_got_through() {
+        for piece in ["$(", "(", "\"$(a ", "<<E\n", "${", "`", "a|", "{ ", "[[ "] {
+            let script = piece.repeat((128 << 10) / piece.len()) + &")".repeat(20_000);
+            assert_eq!(sole_command(&script), None, "{piece}");
+            assert!(commands(&script).len() <= script.len());
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! Lends SQL what Rust knows of paths, hosts, commands and agents, so that each is defined once.
+//!
+//! `queries/README.md` lists these functions. Each takes text, and gives NULL for any NULL.
+
+use std::collections::HashMap;
+use std::error::Error;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use agentlog_agents::sensitive;
+use agentlog_patterns::wildcard::{self, Reach, Whole};
+use agentlog_patterns::{host, path, shell};
+use anyhow::Result;
+use duckdb::Connection;
+use duckdb::arrow::array::{
+    Array, ArrayRef, AsArray, BooleanArray, Int32Array, RecordBatch, StringArray,
+};
+use duckdb::arrow::datatypes::DataType;
+use duckdb::vscalar::{ArrowFunctionSignature, VArrowScalar};
+
+use super::{known, runs};
+
+pub fn register(connection: &Connection) -> Result<()> {
+    let paths = Compiled::new(|key| {
+        let (home, typed) = key.split_once('\0').unwrap_or_default();
+        path::search(typed, home)
+    });
+    add(connection, "path_matches", move |[path, typed, home]| {
+        Some(paths.get(&format!("{home}\0{typed}")).matches(path))
+    })?;
+    let hosts = Compiled::new(host::Search::new);
+    add(connection, "host_matches", move |[host, typed]| Some(hosts.get(typed).matches(host)))?;
+    let texts = Compiled::new(|typed| Whole::new(&wildcard::expression(typed, Reach::Anything)));
+    add(connection, "text_matches", move |[text, typed]| Some(texts.get(typed).matches(text)))?;
+
+    add(connection, "may_be_credential", |[path]| Some(sensitive::may_hold_credentials(path)))?;
+    add(connection, "credential_class", |[path, home]| sensitive::credential_class(path, home))?;
+    add(connection, "watched_class", |[path, home]| sensitive::watched_class(path, home))?;
+    add(connection, "is_agent_state", |[path, home]| Some(sensitive::is_agent_state(path, home)))?;
+
+    add(connection, "describe_run", |[line]| runs::describe(line))?;
+    add(connection, "simple_commands", |[script]| {
+        let lines: Vec<_> = shell::commands(script).iter().map(|it| it.words.join(" ")).collect();
+        serde_json::to_string(&lines).ok()
+    })?;
+    add(connection, "known", |[what]| known::table(what))
+}
+
+/// Patterns that are compiled once each, although they arrive with every row.
+struct Compiled<T> {
+    compile: fn(&str) -> T,
+    known: Mutex<HashMap<String, Arc<T>>>,
+}
+
+impl<T> Compiled<T> {
+    fn new(compile: fn(&str) -> T) -> Self {
+        Self { compile, known: Mutex::default() }
+    }
+
+    fn get(&self, text: &str) -> Arc<T> {
+        let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
+        if !known.contains_key(text) {
+            known.insert(text.into(), Arc::new((self.compile)(text)));
+        }
+        known[text].clone()
+    }
+}
+
+/// What a function can give.
+trait Output: Sized + 'static {
+    const TYPE: DataType;
+    fn column(values: impl Iterator<Item = Option<Self>>) -> ArrayRef;
+}
+
+impl Output for bool {
+    const TYPE: DataType = DataType::Boolean;
+    fn column(values: impl Iterator<Item = Option<Self>>) -> ArrayRef {
+        Arc::new(BooleanArray::from(Vec::from_iter(values)))
+    }
+}
+
+impl Output for usize {
+    const TYPE: DataType = DataType::Int32;
+    fn column(values: impl Iterator<Item = Option<Self>>) -> ArrayRef {
+        Arc::new(Int32Array::from_iter(values.map(|value| i32::try_from(value?).ok())))
+    }
+}
+
+impl Output for String {
+    const TYPE: DataType = DataType::Utf8;
+    fn column(values: impl Iterator<Item = Option<Self>>) -> ArrayRef {
+        Arc::new(StringArray::from_iter(values))
+    }
+}
+
+type Body<const N: usize, T> = dyn Fn([&str; N]) -> Option<T> + Send + Sync;
+
+/// A function of `N` texts.
+struct Function<const N: usize, T>(std::marker::PhantomData<T>);
+
+fn add<const N: usize, T: Output>(
+    connection: &Connection,
+    name: &str,
+    body: impl Fn([&str; N]) -> Option<T> + Send + Sync + 'static,
+) -> Result<()> {
+    let body: Arc<Body<N, T>> = Arc::new(body);
+    Ok(connection.register_scalar_function_with_state::<Function<N, T>>(name, &Some(body))?)
+}
+
+impl<const N: usize, T: Output> VArrowScalar for Function<N, T> {
+    type State = Option<Arc<Body<N, T>>>;
+
+    fn invoke(body: &Self::State, input: RecordBatch) -> Result<ArrayRef, Box<dyn Error>> {
+        let body = body.as_ref().ok_or("the function has no body")?;
+        let columns: [&StringArray; N] = std::array::from_fn(|at| input.column(at).as_string());
+        Ok(T::column((0..input.num_rows()).map(|row| {
+            let is_given = columns.iter().all(|column| column.is_valid(row));
+            is_given.then(|| body(columns.map(|column| column.value(row))))?
+        })))
+    }
+
+    fn signatures() -> Vec<ArrowFunctionSignature> {
+        vec![ArrowFunctionSignature::exact(vec![DataType::Utf8; N], T::TYPE)]
+    }
+}
