@@ -56,8 +56,8 @@ const PIP: &[(&str, &[&str])] = &[
 pub const VERIFIER_PACKAGES: &[&str] = &["blake3==1.0.12", "PyNaCl==1.6.2", "zstandard==0.26.0"];
 
 /// The prefixes of the variables that tests still get after sudo.
-const KEPT_VARIABLES: [&str; 8] =
-    ["PATH", "LD_LIBRARY_PATH", "CARGO", "RUST", "AGENTLOG_", "PROPTEST_", "INSTA_", "CI"];
+const KEPT_VARIABLES: [&str; 7] =
+    ["PATH", "LD_LIBRARY_PATH", "CARGO", "RUST", "AGENTLOG_", "PROPTEST_", "INSTA_"];
 
 #[derive(Args)]
 pub struct Arguments {
