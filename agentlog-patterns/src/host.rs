@@ -33,9 +33,9 @@ pub struct Search(Whole);
 
 impl Search {
     pub fn new(typed: &str) -> Self {
-        // In a URL a `?` begins the query, and anywhere else it is a wildcard.
-        let parsed =
-            Host::parse(typed).ok().filter(|_| typed.contains('/') || !typed.contains('?'));
+        // Outside a URL, a `?` is a wildcard, and `*/x` is a path.
+        let is_pattern = typed.contains('?') || typed.contains('*') && typed.contains('/');
+        let parsed = Host::parse(typed).ok().filter(|_| typed.contains("://") || !is_pattern);
         let name = parsed.map_or_else(|| typed.to_lowercase(), |host| host.name);
         Self(Whole::new(&format!(r"(?:.*\.)?{}", wildcard::expression(&name, Reach::Anything))))
     }

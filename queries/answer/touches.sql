@@ -23,9 +23,10 @@ touches AS (
     UNION ALL
     SELECT seq, 1, process, error, true, op
     FROM connections
-    WHERE host_matches(host, $typed) OR host_matches(dns_name, $typed) OR host_matches(address, $typed)
+    WHERE (host_matches(host, $typed) OR host_matches(dns_name, $typed) OR host_matches(address, $typed))
+        AND (port <> port_of($typed)) IS NOT TRUE
     UNION ALL
-    SELECT seq, 1, process, NULL, false, 'lookup' FROM lookups WHERE host_matches(name, $typed)
+    SELECT seq, 1, process, NULL, false, 'lookup' FROM lookups WHERE host_matches(name, $typed) AND port_of($typed) IS NULL
 )
 SELECT min(seq) AS seq, sum(times) AS times
 FROM touches
