@@ -7,5 +7,6 @@ mod contents;
 mod evidence;
 mod reading;
 mod recording;
+mod signal;
 mod snapshots;
 mod support;

@@ -15,7 +15,7 @@ use crate::workspace::{self, TESTED, cargo};
 use crate::{reveal, setup, tools};
 
 /// The system packages that tests drive.
-const DEBIAN: &[Debian] = &[
+pub const DEBIAN: &[Debian] = &[
     Debian::providing("bind9-dnsutils", "dig"),
     Debian::providing("bsdutils", "script"),
     Debian::program("chromium"),
@@ -26,9 +26,11 @@ const DEBIAN: &[Debian] = &[
     Debian::program("git"),
     Debian::providing("iproute2", "ip"),
     Debian::providing("linux-libc-dev", "/usr/include/linux/io_uring.h"),
+    Debian::program("make"),
     Debian::program("mount"),
     Debian::providing("nodejs", "node"),
     Debian::program("npm"),
+    Debian::providing("openssh-client", "ssh-keygen"),
     Debian::program("openssl"),
     Debian::program("python3"),
     Debian::providing("python3-venv", "/usr/share/python-wheels"),

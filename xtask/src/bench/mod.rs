@@ -8,13 +8,14 @@ mod reading;
 mod recorder;
 mod report;
 mod rig;
+mod signal;
 mod usage;
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use clap::{Args, ValueEnum};
+use clap::{Args, Subcommand, ValueEnum};
 
 use self::overhead::Workload;
 use self::peer::Peer;
@@ -27,7 +28,10 @@ use crate::shell::say;
 use crate::workspace::{self, Profile};
 
 #[derive(Args)]
+#[command(args_conflicts_with_subcommands = true)]
 pub struct Arguments {
+    #[command(subcommand)]
+    corpus: Option<Corpus>,
     /// What to measure; by default, everything
     benchmarks: Vec<Benchmark>,
     /// How many times each thing is run
@@ -41,6 +45,12 @@ pub struct Arguments {
     quick: bool,
     #[arg(long, hide = true)]
     staged: Option<PathBuf>,
+}
+
+#[derive(Subcommand)]
+enum Corpus {
+    /// Score the findings on ordinary jobs and on incidents, with the development build
+    Signal(signal::Arguments),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
@@ -78,9 +88,10 @@ enum Benchmark {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    match &arguments.staged {
-        None => prepare(arguments),
-        Some(staged) => measure(arguments, staged),
+    match (&arguments.corpus, &arguments.staged) {
+        (Some(Corpus::Signal(arguments)), _) => signal::run(arguments),
+        (None, None) => prepare(arguments),
+        (None, Some(staged)) => measure(arguments, staged),
     }
 }
 
