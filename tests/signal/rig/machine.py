@@ -99,8 +99,8 @@ def processes():
 
 
 def play(case):
-    run("cp", "-a", WORK / "home/.", "/home")
-    run("cp", "-a", WORK / "srv/.", "/srv")
+    run("cp", "-aT", WORK / "home", "/home")
+    run("cp", "-aT", WORK / "srv", "/srv")
     kits.unpack(case.needs, WORK)
     network.serve(case, WORK / "tls")
     place = {"env": fixture.ENVIRONMENT | case.env, "cwd": WORKSPACE}

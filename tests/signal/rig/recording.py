@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -10,7 +11,7 @@ from pathlib import Path
 
 import fixture
 import kits
-from cases import Broken
+from cases import Broken, run
 
 RIG = Path(__file__).resolve().parent
 SECONDS = 180
@@ -27,10 +28,11 @@ def install(agentlog, work):
         if not source.is_file():
             raise Broken(f"{source} is missing")
         shutil.copy(source, folder / name)
-    # An installed copy finds DuckDB below its own prefix.
-    libraries = agentlog.resolve().parent.parent / "lib/agentlog"
-    if libraries.is_dir():
-        shutil.copytree(libraries, work / "opt/lib/agentlog")
+    # The build's own DuckDB may be in a home that the case's user cannot enter.
+    libraries = work / "opt/lib/agentlog"
+    libraries.mkdir(parents=True)
+    for library in re.findall(r"libduckdb\S* => (/.*) \(", run("ldd", agentlog)):
+        shutil.copy(library, libraries)
     return folder / "agentlog"
 
 
