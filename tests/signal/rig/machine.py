@@ -1,6 +1,7 @@
 """Turns new namespaces into a developer's machine, and records one case on it.
 
-Usage: machine.py WORK STORE, as the first process of those namespaces, with the case on stdin.
+Usage: machine.py WORK NAME, as the first process of those namespaces, with the case on stdin.
+The store is left in WORK/NAME.
 """
 
 import json
@@ -8,6 +9,7 @@ import os
 import signal
 import socket
 import sys
+import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -35,26 +37,32 @@ def empty(folder, mode="755"):
     run("mount", "-t", "tmpfs", "-o", f"mode={mode}", "tmpfs", folder)
 
 
-def overlay(folder):
-    """Keeps changes to a folder within this namespace."""
-    upper, spare = (WORK.parent / f"{Path(folder).name}-{part}" for part in ("upper", "spare"))
-    upper.mkdir()
-    spare.mkdir()
-    layers = f"lowerdir={folder},upperdir={upper},workdir={spare}"
-    run("mount", "-t", "overlay", "-o", layers, "overlay", folder)
+def overlay(source, target):
+    """Shows `source` at `target`, and keeps changes to it within this namespace.
+
+    A bind mount would not do, as agentlog records the path that it leads to.
+    """
+    layer = Path(tempfile.mkdtemp(dir=WORK.parent))
+    for folder in (layer / "upper", layer / "spare", Path(target)):
+        folder.mkdir(exist_ok=True)
+    layers = f"lowerdir={source},upperdir={layer}/upper,workdir={layer}/spare"
+    run("mount", "-t", "overlay", "-o", layers, "overlay", target)
 
 
-def mount_folders(work, store):
+def mount_folders(work):
     empty("/run")
     WORK.parent.mkdir(mode=0o700)
     bind(work, WORK)
-    for name, source in json.loads((WORK / "mounts.json").read_text()).items():
-        bind(source, WORK / "opt" / name)
-    bind(WORK / "opt", Path("/opt"))
+    mounts = json.loads((WORK / "mounts.json").read_text())
+    for name, source in mounts.items():
+        bind(source, WORK.parent / name)
+    overlay(WORK / "opt", "/opt")
+    for name in mounts:
+        overlay(WORK.parent / name, f"/opt/{name}")
     for folder in ("/etc", "/var/lib"):
-        overlay(folder)
-    bind(WORK / store.name, STORE)
-    for folder in ("/home", "/srv"):
+        overlay(folder, folder)
+    STORE.mkdir(exist_ok=True)
+    for folder in (STORE, "/home", "/srv"):
         empty(folder)
     for folder in ("/tmp", "/var/tmp", "/dev/shm"):
         empty(folder, "1777")
@@ -122,9 +130,10 @@ def main():
         sys.exit("machine.py changes mounts and ends processes, so it runs only under the rig")
     case = Case(**json.load(sys.stdin))
     try:
-        mount_folders(*map(Path, sys.argv[1:]))
+        mount_folders(sys.argv[1])
         configure()
         play(case)
+        run("cp", "-aT", STORE, WORK / sys.argv[2])
     except Broken as error:
         sys.exit(str(error))
 

@@ -46,10 +46,9 @@ def record(case, work, store):
     """Leaves a store at `store` only if every step went as the case says."""
     shutil.rmtree(store, ignore_errors=True)
     draft = Path(tempfile.mkdtemp(dir=work))
-    draft.chmod(0o755)
     try:
         done = subprocess.run(
-            [*UNSHARE, sys.executable, "-B", RIG / "machine.py", work, draft],
+            [*UNSHARE, sys.executable, "-B", RIG / "machine.py", work, draft.name],
             input=json.dumps(dataclasses.asdict(case)),
             env={"PATH": fixture.PATH},
             capture_output=True,
