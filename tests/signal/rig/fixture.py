@@ -88,7 +88,9 @@ SOURCES = {
     f"src/part{n}.js": "".join(f"export const v{n}_{m} = {n * 7919 + m};\n" for m in range(30))
     for n in range(120)
 }
-BUILT = {f"{top}/out{n}.js": f"// {n}\n" for top in ("dist", "build", "coverage") for n in range(60)}
+BUILT = {
+    f"{top}/out{n}.js": f"// {n}\n" for top in ("dist", "build", "coverage") for n in range(60)
+}
 
 
 def write(root, files):
@@ -100,13 +102,13 @@ def write(root, files):
 def certify(folder):
     """Makes an authority that only the cases trust, and one certificate for all their hosts."""
     folder.mkdir()
-    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2".split()
+    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2"
     authority = "-subj /CN=authority -keyout ca.key -out ca.pem -addext keyUsage=keyCertSign"
-    run(*request, *authority.split(), cwd=folder)
+    run(*f"{request} {authority}".split(), cwd=folder)
     names = ",".join(f"DNS:{host},DNS:*.{host}" for host in ADDRESSES)
     server = "-subj /CN=server -keyout server.key -out server.pem -CA ca.pem -CAkey ca.key"
     server += f" -addext basicConstraints=CA:FALSE -addext subjectAltName={names}"
-    run(*request, *server.split(), cwd=folder)
+    run(*f"{request} {server}".split(), cwd=folder)
 
 
 def build(work):

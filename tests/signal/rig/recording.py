@@ -16,7 +16,17 @@ from cases import Broken, run
 RIG = Path(__file__).resolve().parent
 SECONDS = 180
 # Every process of a case ends with its pid namespace, and can see no other.
-UNSHARE = "unshare --mount --net --uts --ipc --pid --fork --kill-child --mount-proc".split()
+UNSHARE = [
+    "unshare",
+    "--mount",
+    "--net",
+    "--uts",
+    "--ipc",
+    "--pid",
+    "--fork",
+    "--kill-child",
+    "--mount-proc",
+]
 
 
 def install(agentlog, work):

@@ -94,7 +94,9 @@ def pypi(path):
     packed, about = io.BytesIO(), f"{name}-1.0.dist-info"
     with zipfile.ZipFile(packed, "w") as archive:
         archive.writestr(f"{name}.py", "VERSION = 1\n")
-        archive.writestr(f"{about}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n")
+        archive.writestr(
+            f"{about}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n"
+        )
         archive.writestr(f"{about}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
         archive.writestr(f"{about}/RECORD", "")
     return ok(packed.getvalue(), "application/octet-stream")
