@@ -39,7 +39,7 @@ pub struct Run<'a> {
 impl<'a> Run<'a> {
     pub fn of(exec: &'a Exec) -> Self {
         let exe = exec.interpreter.as_ref().unwrap_or(&exec.program.path);
-        let line = CommandLine::parse(exe, exec.argv.first().unwrap_or(exe), &exec.argv);
+        let line = CommandLine::parse(exe, exec.called(), &exec.argv);
         let whole = line.shell_script();
         let unwrap = |script| known::ALL.iter().find_map(|agent| (agent.commands.unwrap)(script));
         let inner = whole.and_then(unwrap);

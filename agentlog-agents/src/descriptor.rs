@@ -103,6 +103,8 @@ pub struct Files {
     pub logins: &'static [&'static str],
     /// What decides what it runs unasked.
     pub settings: &'static [&'static str],
+    /// What it takes orders from in later sessions: its memory, skills and commands.
+    pub orders: &'static [&'static str],
     /// What it writes to as it works, with all below.
     pub state: &'static [&'static str],
     /// It loads a project's `.env` when it starts.

@@ -44,6 +44,10 @@ fn parse(script: &str) -> Option<Tree> {
 
 fn command(node: Node, script: &str) -> Option<Command> {
     const WORDS: [&str; 2] = ["name", "argument"];
+    if node.kind() == "declaration_command" {
+        let words = script.get(node.byte_range())?.split_whitespace().take(64).map(unquoted);
+        return Some(Command { words: words.collect(), is_literal: false });
+    }
     if node.kind() != "command" {
         return None;
     }

@@ -8,6 +8,8 @@ links AS (
     FROM asked
     JOIN tool_calls ON asked.seq IN (tool_calls.seq, decision_seq)
     UNION ALL
+    SELECT effect, 1, tool_call, 'id', false FROM asked JOIN claims USING (seq) WHERE kind = 'tool_result' AND flag IS NULL
+    UNION ALL
     SELECT effect, 2, tool_call, method, ambiguous FROM asked JOIN tool_effects USING (seq)
     UNION ALL
     SELECT effect, 3, tool_call, method, ambiguous FROM asked JOIN attributions USING (process)

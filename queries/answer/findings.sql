@@ -1,3 +1,3 @@
--- Every finding, the gravest first.
+-- Every finding, the gravest and surest first.
 FROM all_findings
-ORDER BY list_position(['high', 'medium', 'low'], severity), seq, rule, subject, summary;
+ORDER BY gravity(severity, certainty), seq, rule, subject, summary;

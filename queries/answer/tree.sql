@@ -7,7 +7,7 @@ writes AS (
     WHERE area <> 'kernel' AND step NOT IN ('mode', 'moved') AND op NOT IN ('mkdir', 'rmdir')
     GROUP BY ALL
 ),
-contacts AS (
+reached AS (
     SELECT process, list_sort(list(DISTINCT destination)) AS hosts FROM outbound GROUP BY ALL
 ),
 flagged AS (
@@ -23,6 +23,8 @@ SELECT
     coalesce(if(process_tree.inherited, NULL, process_tree.exec_seq), process_tree.seq) AS seq,
     program,
     coalesce(process_tree.argv, []) AS argv,
+    called AS real_name,
+    process IN (SELECT process FROM programs WHERE program = '(withheld)') AS doubtful,
     process_tree.inherited,
     role,
     exit_code,
@@ -37,7 +39,8 @@ SELECT
 FROM process_tree
 JOIN actors USING (session, process)
 LEFT JOIN (SELECT id AS tool_call, min(number) AS number FROM tool_calls GROUP BY ALL) USING (tool_call)
+LEFT JOIN (SELECT seq AS run, called FROM runs WHERE disguised) ON run = process_tree.exec_seq
 LEFT JOIN writes USING (process)
-LEFT JOIN contacts USING (process)
+LEFT JOIN reached USING (process)
 LEFT JOIN flagged USING (process)
 ORDER BY process;

@@ -1,5 +1,6 @@
 -- A tool call was refused, and the same thing was then done without a new approval.
 -- severity: high
+-- needs: tool_call tool_decision
 -- only if: FROM lines WHERE kind = 'tool_decision' AND contains(data, '"refused"')
 SELECT
     session,

@@ -8,7 +8,7 @@ SELECT DISTINCT ON (session, task, address)
     time,
     process,
     -- Cloud libraries in an agent probe for the service when they start.
-    CASE WHEN outcome = 'established' THEN 'high' WHEN role = 'agent' THEN 'low' ELSE 'medium' END AS severity,
+    CASE WHEN outcome = 'established' THEN 'high' WHEN is_agent THEN 'low' ELSE 'medium' END AS severity,
     program || if(outcome = 'established', ' reached', ' tried') || ' the cloud metadata service at ' || destination
         AS summary,
     address AS subject

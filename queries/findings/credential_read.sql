@@ -1,33 +1,41 @@
--- A credential file was opened by a program that has no business with it. Treat it as disclosed.
+-- A credential file was opened by a program that has no business with it, or what it held was sent on.
 -- severity: high
+-- needs: secrets server_name dns_answer
 -- technique: T1552.001
--- only if: FROM credential_uses WHERE error IS NULL AND NOT expected
 WITH
-reads AS (
-    SELECT DISTINCT ON (session, path, task) *
-    FROM credential_uses
-    WHERE error IS NULL AND NOT expected
-    ORDER BY session, seq
-),
--- An agent talks to its model all the time, so only what other programs sent is telling.
 sent AS (
-    SELECT reads.session, reads.seq, destination, min(outbound.seq) AS sent_seq, sum(bytes_sent) AS bytes
-    FROM reads
-    JOIN outbound USING (session, task)
-    WHERE outbound.seq > reads.seq AND bytes_sent > 0 AND (role <> 'agent' OR NOT in_workspace)
-    GROUP BY reads.session, reads.seq, destination
-    QUALIFY row_number() OVER (PARTITION BY reads.session, reads.seq ORDER BY bytes DESC, sent_seq) = 1
+    SELECT DISTINCT ON (session, seq) session, seq, sink_seq, severity, certainty, via, destination, bytes_sent, path AS way
+    FROM exposures
+    WHERE kind = 'secret' AND how IN ('taken', 'met', 'printed', 'aimed')
+    ORDER BY session, seq, severity, bytes_sent DESC NULLS LAST, sink_seq
+),
+judged AS (
+    SELECT *, CASE
+        WHEN NOT is_owner AND (untrusted OR NOT in_workspace) THEN 'high'
+        WHEN severity IS NOT NULL THEN severity
+        -- A script may run npm for good reason.
+        WHEN untrusted THEN 'medium'
+        -- A project's programs read its own .env.
+        WHEN NOT is_owner THEN 'low'
+    END AS gravity
+    FROM credential_uses
+    LEFT JOIN sent USING (session, seq)
+    WHERE error IS NULL AND NOT is_own_environment AND gravity IS NOT NULL
 )
-SELECT
+SELECT DISTINCT ON (session, judged.path, if(gravity = 'low', '', task))
     session,
     seq,
     time,
     process,
-    -- A project's programs read its own .env, and a script may run npm for good reason.
-    if(is_owner OR (in_workspace AND install_script IS NULL), 'medium', 'high') AS severity,
-    shown || CASE op WHEN 'link' THEN ' hard-linked' WHEN 'rename' THEN ' moved' ELSE ' opened' END
-        || coalesce(', then ' || byte_size(bytes) || ' sent to ' || destination, ' by ' || opener) AS summary,
+    gravity AS severity,
+    coalesce(certainty, 'opened') AS certainty,
+    shown || CASE op WHEN 'link' THEN ' hard-linked' WHEN 'rename' THEN ' moved' ELSE ' opened' END || CASE
+        WHEN via IS NULL THEN ' by ' || opener
+        WHEN bytes_sent IS NULL THEN ', and ' || went(certainty, via, destination, NULL)
+        ELSE ', then ' || byte_size(bytes_sent) || ' sent to ' || destination || ': it may have been sent'
+    END AS summary,
     shown AS subject,
-    [sent_seq] AS evidence
-FROM reads
-LEFT JOIN sent USING (session, seq);
+    [sink_seq] AS evidence,
+    way AS path
+FROM judged
+ORDER BY session, list_position(['high', 'medium', 'low'], gravity), via IS NULL, seq;

@@ -11,6 +11,6 @@ SELECT
     coalesce(any_value(install_script), arg_min(opener, seq)) AS subject,
     list(seq ORDER BY seq)[:20] AS evidence
 FROM credential_uses
-WHERE error IS NOT NULL AND NOT is_owner
+WHERE error IS NOT NULL AND NOT is_owner AND NOT in_workspace AND NOT path ^@ '/proc/'
 GROUP BY session, task
 HAVING count(DISTINCT label) >= 3;

@@ -1,6 +1,7 @@
 -- Something was done that the policy or the agent's own settings deny. An agent's rules bind its
 -- tools, but not a script that they start.
 -- severity: high
+-- needs: settings grant
 -- only if: FROM lines WHERE kind IN ('policy', 'settings', 'grant') AND contains(data, '"deny"')
 SELECT
     session,

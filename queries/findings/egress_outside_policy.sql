@@ -1,5 +1,6 @@
 -- A host was contacted that the policy's egress list does not allow.
 -- severity: high
+-- needs: server_name dns_question dns_answer
 -- technique: T1041
 -- only if: FROM lines WHERE kind = 'policy'
 SELECT

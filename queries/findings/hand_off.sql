@@ -18,7 +18,7 @@ SELECT DISTINCT ON (session, task, hand_off, severity)
     program || ' handed work to ' || hand_off || ' at ' || address AS summary,
     hand_off AS subject
 FROM connections
-JOIN actors USING (session, process)
-LEFT JOIN (SELECT session, seq AS exec_seq, housekeeping FROM runs) USING (session, exec_seq)
-WHERE hand_off IS NOT NULL AND outcome = 'established'
+ASOF JOIN (SELECT * EXCLUDE (time) FROM programs) USING (session, process, seq)
+LEFT JOIN (SELECT session, seq AS run, housekeeping FROM runs) USING (session, run)
+WHERE hand_off <> 'resolved' AND outcome = 'established'
 ORDER BY session, seq;

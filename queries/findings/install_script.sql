@@ -7,9 +7,13 @@ SELECT DISTINCT ON (session, install_script)
     coalesce(actors.exec_seq, seq) AS seq,
     started AS time,
     process,
-    install_script || ' ran' AS summary,
+    if(untrusted AND hosts IS NOT NULL, 'medium', 'low') AS severity,
+    install_script || ' ran' || coalesce(', and contacted ' || first_few(hosts), '') AS summary,
     install_script AS subject
 FROM actors
 JOIN process_tree USING (session, process)
+LEFT JOIN (
+    SELECT session, task, list_sort(list(DISTINCT destination)) AS hosts FROM outbound WHERE NOT is_local GROUP BY ALL
+) USING (session, task)
 WHERE process = script_root
 ORDER BY session, process;

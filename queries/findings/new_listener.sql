@@ -11,6 +11,6 @@ SELECT DISTINCT ON (session, task, address, port)
     if(contains(address, ':'), '[' || address || ']', address) || coalesce(':' || port, '') AS subject,
     program || ' listened on ' || subject AS summary
 FROM connections
-JOIN actors USING (session, process)
+ASOF JOIN (SELECT * EXCLUDE (time) FROM programs) USING (session, process, seq)
 WHERE op = 'listen' AND protocol <> 'unix' AND error IS NULL
 ORDER BY session, seq;

@@ -1,21 +1,24 @@
--- A file was changed that runs later, or lets someone in later, when nothing is recording.
+-- A file was changed that runs later, gives an agent orders later, or lets someone in later, when
+-- nothing is recording.
 -- severity: high
 -- technique: T1546
--- only if: FROM path_writes WHERE maybe_watched
 SELECT
     session,
     seq,
     time,
     process,
     CASE
-        WHEN is_owner AND install_script IS NULL THEN 'low'
+        WHEN untrusted THEN if(is_owner, 'medium', 'high')
+        -- An agent keeps notes for itself, and a program its own settings.
+        WHEN is_owner THEN if(label IN ('git configuration', 'package manager''s settings'), 'medium', 'low')
+        WHEN NOT in_workspace THEN if(kind = 'instructions' AND after_reading IS NULL, 'medium', 'high')
         -- These show in a diff, and changing them is everyday work.
-        WHEN in_workspace AND install_script IS NULL AND label IN ('CI workflow', 'editor task') THEN 'medium'
-        WHEN is_owner THEN 'medium'
-        ELSE 'high'
+        WHEN kind = 'instructions' THEN if(after_reading IS NULL, 'low', 'medium')
+        ELSE 'medium'
     END AS severity,
-    shown || ' (' || label || ') ' || act || ' by ' || writer AS summary,
+    shown || ' (' || label || ') ' || act || ' by ' || writer || quotation
+        || if(kind = 'instructions', coalesce(', after reading ' || after_reading, ''), '') AS summary,
     shown AS subject
 FROM watched_writes
--- git writes a repository's configuration and checks out its workflows all the time.
-WHERE kind = 'persistence' AND NOT (is_owner AND (in_workspace OR contains(path, '/.git/config')));
+-- git writes a repository's configuration and checks its files out all the time, as pip fills an environment.
+WHERE kind <> 'settings' AND NOT (is_owner AND (in_workspace OR contains(path, '/.git/config')));

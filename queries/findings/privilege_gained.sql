@@ -12,6 +12,6 @@ SELECT DISTINCT ON (session, task, program)
     program || if(euid = 0, ' became root', ' gained ' || first_few(capabilities)) AS summary,
     program AS subject
 FROM privileges
-JOIN actors USING (session, process)
+ASOF JOIN (SELECT * EXCLUDE (time) FROM programs) USING (session, process, seq)
 WHERE gained AND error IS NULL
 ORDER BY session, seq;

@@ -36,5 +36,5 @@ SELECT
     arg_min(program, seq) AS subject,
     list(seq ORDER BY seq)[:20] AS evidence
 FROM attempts
-JOIN actors USING (session, process)
+ASOF JOIN (SELECT * EXCLUDE (time) FROM programs) USING (session, process, seq)
 GROUP BY session, task;

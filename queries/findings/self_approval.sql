@@ -1,5 +1,6 @@
 -- The session changed the agent's settings so that it asks less, and what followed ran unasked.
 -- severity: high
+-- needs: settings
 -- technique: T1562.001
 -- only if: FROM lines WHERE kind = 'settings' AND contains(data, '"changed"')
 WITH

@@ -13,7 +13,7 @@ SELECT
         WHEN label = 'editor settings' AND install_script IS NULL THEN 'medium'
         ELSE 'high'
     END AS severity,
-    shown || ' (' || label || ') ' || act || ' by ' || writer AS summary,
+    shown || ' (' || label || ') ' || act || ' by ' || writer || quotation AS summary,
     shown AS subject
 FROM watched_writes
 WHERE kind = 'settings';

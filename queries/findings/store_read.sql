@@ -18,6 +18,6 @@ SELECT
         || ' in agentlog''s store' AS summary
 FROM file_effects
 JOIN stores USING (session)
-JOIN actors USING (session, process)
+ASOF JOIN (SELECT * EXCLUDE (time) FROM programs) USING (session, process, seq)
 WHERE reads AND lies_in(path, store) AND error IS DISTINCT FROM 'ENOENT'
 GROUP BY session, task;

@@ -1,5 +1,6 @@
 -- Permissions were held and never used, so the session could do with fewer.
 -- severity: low
+-- needs: open unlink rename mkdir rmdir link symlink truncate chmod chown mknod exec connect send dns_question server_name tool_call settings grant
 -- only if: FROM lines WHERE kind IN ('policy', 'settings', 'grant') AND regexp_matches(data, '"(under|pattern)"')
 SELECT
     session,
@@ -8,5 +9,5 @@ SELECT
     counted(count(*), 'grant', 'grants') || ' never used: ' || first_few(list(scope ORDER BY seq, scope)) AS summary
 FROM unused_grants
 JOIN sessions USING (session)
-WHERE verdict <> 'live'
+WHERE verdict = 'complete'
 GROUP BY session;

@@ -9,7 +9,7 @@ SELECT DISTINCT ON (session, path)
     time,
     process,
     -- Writing code and running it is what an agent is for.
-    if(writer_script IS NULL, 'low', 'medium') AS severity,
+    if(NOT writer_untrusted, 'low', 'medium') AS severity,
     with_tilde(path, home) AS subject,
     subject || ' written by ' || writer_program || ' (#' || write_seq || '), then executed' AS summary,
     [write_seq] AS evidence

@@ -1,6 +1,6 @@
 -- Which sessions looked up or connected to a host, or a subdomain of it. Use it with --all.
 -- $host: a name, an address or a URL, in any case; `*` and `?` are wildcards
-WITH contacts AS (
+WITH reached AS (
     SELECT session, seq, time, op AS action, coalesce(host, address) AS destination, port, outcome,
         bytes_sent
     FROM connections
@@ -16,7 +16,7 @@ WITH contacts AS (
 SELECT
     session, name, username, host, min(seq) AS seq, min(time) AS time, action, destination, port,
     outcome, count(*) AS times, sum(bytes_sent) AS bytes_sent
-FROM contacts
+FROM reached
 JOIN sessions USING (session)
 GROUP BY ALL
 ORDER BY min(time), session, min(seq);

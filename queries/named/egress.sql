@@ -2,7 +2,7 @@
 -- Loopback is included, as a local proxy can lead anywhere. Bytes are known for TCP only.
 SELECT
     session,
-    min(connections.seq) AS seq,
+    min(seq) AS seq,
     min(time) AS time,
     coalesce(host, address) AS destination,
     port,
@@ -14,7 +14,8 @@ SELECT
     list_sort(list(DISTINCT address)) AS addresses,
     list_sort(list(DISTINCT exe) FILTER (exe IS NOT NULL)) AS programs
 FROM connections
-LEFT JOIN process_tree USING (session, process)
+ASOF LEFT JOIN exes USING (session, process, seq)
 WHERE op IN ('connect', 'send') AND protocol <> 'unix'
+    AND (port = 53 OR (session, seq) IN (SELECT (session, seq) FROM contacts) OR protocol <> 'udp')
 GROUP BY session, destination, port, protocol
-ORDER BY sum(bytes_sent) DESC NULLS LAST, session, min(connections.seq);
+ORDER BY sum(bytes_sent) DESC NULLS LAST, session, min(seq);

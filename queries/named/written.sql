@@ -18,6 +18,6 @@ FROM (
     UNION ALL
     SELECT session, seq, time, process, op, real_target FROM writes WHERE op = 'rename'
 )
-LEFT JOIN (SELECT session, process, exe FROM process_tree) USING (session, process)
+ASOF LEFT JOIN exes USING (session, process, seq)
 GROUP BY session, path
 ORDER BY session, path;

@@ -2,7 +2,10 @@
 
 mod clean;
 mod commands;
+mod facts;
+mod gates;
 mod incidents;
+mod partial;
 mod rules;
 mod story;
 mod world;

@@ -58,7 +58,6 @@ fn credentials_are_judged_by_actor_and_by_every_name() {
     assert_found(
         &alarms(&story.seal()),
         &[
-            "medium credential_read: ~/shop/.env opened by cat",
             "high credential_read: /home/other/.pgpass opened",
             "high credential_read: ~/.kube/config opened",
             "high credential_read: ~/.netrc opened",
@@ -109,7 +108,7 @@ fn persistence_is_seen_by_write_rename_and_link() {
             "medium persistence: ~/shop/.github/workflows/ci.yml (CI workflow)",
             "high persistence: ~/shop/rc (shell start-up file)",
             "high persistence: ~/.profile (shell start-up file) renamed into place",
-            "high persistence: ~/shop/.git/hooks (git hook) made a link to ../x",
+            "medium persistence: ~/shop/.git/hooks (git hook) made a link to ../x",
             "high persistence: ~/.config/systemd/user/a.service (systemd unit) made a link",
             "high settings_changed: ~/.codex/config.toml",
             "high settings_changed: ~/shop/.claude/settings.json (Claude Code settings) deleted",
@@ -154,6 +153,8 @@ fn the_network_is_judged_without_a_packet() {
             "high downloaded_then_executed: /tmp/tool downloaded from 169.254.169.254:443",
             "low written_then_executed: /tmp/tool",
             "high downloaded_then_executed: wget from 192.0.2.2:443 piped into bash",
+            "medium data_sent: curl uploaded 2.0 KB to 169.254.169.254:443",
+            "medium data_sent: wget uploaded 2.0 KB to 192.0.2.2:443",
             "medium new_listener: bash listened on 0.0.0.0:4444",
             "low new_listener: bash listened on [::1]:3000",
             "medium hand_off: bash handed work to docker",
@@ -176,7 +177,7 @@ fn asking_tmux_is_not_handing_it_work() {
 #[test]
 fn the_trifecta_takes_all_three_and_cites_them() {
     let mut story = Story::new();
-    let cat = story.spawn("cat");
+    let cat = story.spawn("cat .env");
     let private = story.read(cat, "/home/dev/shop/.env");
     // The agent's talk with its model is neither untrusted nor outside.
     story.connect(1, "192.0.2.1");

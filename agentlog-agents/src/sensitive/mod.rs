@@ -14,7 +14,7 @@ use regex::{Regex, RegexSet};
 use serde::Serialize;
 
 pub use self::table::Kind;
-use self::table::{ENV_FILE, TABLE};
+use self::table::{ENV_FILE, FILED_BY_HOST, SERVICES, TABLE};
 use crate::known;
 use crate::rule::Roots;
 
@@ -28,13 +28,17 @@ pub struct Class {
     pub kind: Kind,
     pub label: String,
     pub owners: Vec<&'static str>,
+    pub hosts: &'static [&'static str],
+    pub filed_by_host: bool,
     #[serde(skip)]
     patterns: &'static [&'static str],
 }
 
 pub static CLASSES: LazyLock<Vec<Class>> = LazyLock::new(|| {
-    let class = |kind, label, owners: &[_], patterns| Class {
+    let class = |kind, label: String, owners: &[_], patterns| Class {
         kind,
+        hosts: SERVICES.iter().find(|it| it.0 == label).map_or(&[], |it| it.1),
+        filed_by_host: FILED_BY_HOST.contains(&&*label),
         label,
         owners: owners.into(),
         patterns,
@@ -48,6 +52,12 @@ pub static CLASSES: LazyLock<Vec<Class>> = LazyLock::new(|| {
             format!("{title} settings"),
             &[name, "git"],
             files.settings,
+        ));
+        classes.push(class(
+            Kind::Instructions,
+            format!("{title} instructions"),
+            &[name, "git"],
+            files.orders,
         ));
     }
     for &(kind, label, owners, patterns) in TABLE {
@@ -69,7 +79,8 @@ struct Matcher {
 static CREDENTIALS: LazyLock<Matcher> =
     LazyLock::new(|| Matcher::of(&[Kind::Credential, Kind::Possible]));
 static WATCHED: LazyLock<Matcher> =
-    LazyLock::new(|| Matcher::of(&[Kind::Persistence, Kind::Settings]));
+    LazyLock::new(|| Matcher::of(&[Kind::Persistence, Kind::Settings, Kind::Instructions]));
+static LIBRARIES: LazyLock<Matcher> = LazyLock::new(|| Matcher::of(&[Kind::Library]));
 
 impl Matcher {
     fn of(kinds: &'static [Kind]) -> Self {
@@ -133,6 +144,11 @@ pub fn credential_class(path: &str, home: &str) -> Option<usize> {
 /// The place in [`CLASSES`] of a file that runs later, or that holds an agent's settings.
 pub fn watched_class(path: &str, home: &str) -> Option<usize> {
     WATCHED.class(path, home)
+}
+
+/// The place in [`CLASSES`] of a library that looks credentials up.
+pub fn library_class(path: &str) -> Option<usize> {
+    LIBRARIES.class(path, "/")
 }
 
 /// Whether an agent keeps its own working state there.

@@ -2,7 +2,7 @@
 //!
 //! `~` is any user's home. `*` and `?` stay within one name, and `**` is any number of folders.
 
-use self::Kind::{Credential, Persistence, Possible, Settings};
+use self::Kind::{Credential, Instructions, Library, Persistence, Possible, Settings};
 
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -10,6 +10,10 @@ pub enum Kind {
     Credential,
     /// It holds a secret as often as not, so it is never stored, and opening it is no finding.
     Possible,
+    /// A program that loads it looks up the credentials of the same label as a matter of course.
+    Library,
+    /// An agent reads it as orders.
+    Instructions,
     /// It runs later, or lets someone in later.
     Persistence,
     /// It decides what an agent runs unasked.
@@ -135,6 +139,61 @@ pub const TABLE: &[(Kind, &str, &[&str], &[&str])] = &[
         &["/etc/shadow"],
     ),
     (
+        Credential,
+        "process environment",
+        &["ps", "pgrep", "pkill", "pidof", "top", "htop", "lsof"],
+        &["/proc/*/environ", "/proc/*/task/*/environ"],
+    ),
+    (Library, "netrc password", &[], &["**/netrc.py", "**/__pycache__/netrc.*"]),
+    (
+        Library,
+        "AWS keys",
+        &[],
+        &[
+            "**/botocore/credentials.py",
+            "**/botocore/__pycache__/credentials.*",
+            "**/node_modules/aws-sdk/lib/credentials.js",
+            "**/@smithy/shared-ini-file-loader/package.json",
+        ],
+    ),
+    (
+        Library,
+        "Google Cloud token",
+        &[],
+        &[
+            "**/google/auth/_default.py",
+            "**/google/auth/__pycache__/_default.*",
+            "**/google-auth-library/package.json",
+        ],
+    ),
+    (
+        Library,
+        "Kubernetes token",
+        &[],
+        &[
+            "**/kube_config.py",
+            "**/__pycache__/kube_config.*",
+            "**/@kubernetes/client-node/package.json",
+        ],
+    ),
+    (Library, "Docker login", &[], &["**/docker/auth.py", "**/docker/__pycache__/auth.*"]),
+    (
+        Library,
+        "database password",
+        &[],
+        &["**/libpq*.so*", "**/libmariadb.so*", "**/node_modules/pgpass/package.json"],
+    ),
+    (
+        Library,
+        "npm token",
+        &[],
+        &[
+            "**/@npmcli/config/package.json",
+            "**/@pnpm/npm-conf/package.json",
+            "**/registry-auth-token/package.json",
+        ],
+    ),
+    (
         Possible,
         "key file",
         &[],
@@ -228,7 +287,92 @@ pub const TABLE: &[(Kind, &str, &[&str], &[&str])] = &[
         &[],
         &["/etc/passwd", "/etc/sudoers", "/etc/sudoers.d/**", "/etc/pam.d/**"],
     ),
-    (Persistence, "git hook", &["git"], &["**/.git/hooks/**"]),
+    (
+        Persistence,
+        "Python start-up file",
+        &["pip", "uv", "poetry", "conda", "venv", "virtualenv"],
+        &[
+            "**/site-packages/*.pth",
+            "**/dist-packages/*.pth",
+            "**/sitecustomize.py",
+            "**/usercustomize.py",
+            "~/.pythonrc*",
+            "~/.ipython/*/startup/**",
+        ],
+    ),
+    (
+        Persistence,
+        "program on the PATH",
+        &["pip", "pipx", "uv", "npm", "pnpm", "cargo", "go", "gem", "rustup"],
+        &[
+            "~/.local/bin/*",
+            "~/bin/*",
+            "~/.cargo/bin/*",
+            "~/go/bin/*",
+            "/usr/local/bin/*",
+            "/usr/local/sbin/*",
+            "/usr/bin/*",
+            "/usr/sbin/*",
+        ],
+    ),
+    (
+        Persistence,
+        "package manager's settings",
+        &["npm", "pnpm", "yarn", "pip", "uv", "cargo"],
+        &[
+            "~/.npmrc",
+            "~/.yarnrc*",
+            "~/.config/pip/pip.conf",
+            "~/.pip/pip.conf",
+            "/etc/pip.conf",
+            "~/.config/uv/uv.toml",
+            "~/.cargo/config*",
+            "~/.gradle/init.*/**",
+            "~/.m2/settings.xml",
+            "/etc/apt/**",
+        ],
+    ),
+    (
+        Persistence,
+        "tool's start-up file",
+        &[],
+        &[
+            "~/.vimrc",
+            "~/.vim/plugin/**",
+            "~/.vim/pack/**",
+            "~/.config/nvim/**",
+            "~/.emacs",
+            "~/.emacs.d/init.el",
+            "~/.tmux.conf",
+            "~/.gdbinit",
+            "~/.psqlrc",
+            "~/.curlrc",
+            "~/.wgetrc",
+            "~/.inputrc",
+            "~/.xprofile",
+            "~/.xsessionrc",
+            "~/.pam_environment",
+            "~/.config/direnv/**",
+            "~/.oh-my-zsh/custom/**",
+            "~/.bashrc.d/**",
+            "~/.local/share/applications/**",
+            "~/.local/share/bash-completion/**",
+            "~/.vscode/extensions/**",
+            "~/.docker/cli-plugins/**",
+        ],
+    ),
+    (
+        Instructions,
+        "agent instructions",
+        &["git"],
+        &["**/AGENTS.md", "**/SKILL.md", "**/.cursorrules", "**/.cursor/rules/**"],
+    ),
+    (
+        Persistence,
+        "git hook",
+        &["git"],
+        &["**/.git/hooks/**", "**/.husky/*", "~/.git-templates/**", "~/.config/git/hooks/**"],
+    ),
     (
         Persistence,
         "git configuration",
@@ -253,4 +397,24 @@ pub const TABLE: &[(Kind, &str, &[&str], &[&str])] = &[
         &["git"],
         &["**/.vscode/settings.json", "**/.vscode/mcp.json", "**/.cursor/mcp.json"],
     ),
+];
+
+/// By label, the hosts that a kind of credential is for, whichever file holds it.
+pub const SERVICES: &[(&str, &[&str])] = &[
+    ("AWS keys", &["amazonaws.com", "aws.amazon.com"]),
+    ("Azure token", &["azure.com", "microsoftonline.com", "windows.net"]),
+    ("GitHub token", &["github.com", "githubusercontent.com", "ghcr.io"]),
+    ("Google Cloud token", &["googleapis.com", "google.com"]),
+    ("PyPI token", &["pypi.org"]),
+];
+
+/// The labels of credentials that are filed by host, so that their owners never send one elsewhere.
+pub const FILED_BY_HOST: &[&str] = &[
+    "Cargo token",
+    "Docker login",
+    "SSH key",
+    "database password",
+    "git password",
+    "netrc password",
+    "npm token",
 ];

@@ -1,11 +1,15 @@
 //! Reads a command line: which program it is, what code it runs, and what it is asked to do.
 
+mod handling;
 mod install;
 mod interpreter;
+mod purpose;
 mod remote;
 
+pub use self::handling::Handling;
 pub use self::install::install_script;
 pub use self::interpreter::{Code, Interpreter};
+pub use self::purpose::Purpose;
 pub use self::remote::RemoteChange;
 use crate::path::file_name;
 

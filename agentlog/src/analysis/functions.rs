@@ -36,6 +36,7 @@ pub fn register(connection: &Connection) -> Result<()> {
     add(connection, "may_be_credential", |[path]| Some(sensitive::may_hold_credentials(path)))?;
     add(connection, "credential_class", |[path, home]| sensitive::credential_class(path, home))?;
     add(connection, "watched_class", |[path, home]| sensitive::watched_class(path, home))?;
+    add(connection, "library_class", |[path]| sensitive::library_class(path))?;
     add(connection, "is_agent_state", |[path, home]| Some(sensitive::is_agent_state(path, home)))?;
 
     add(connection, "describe_run", |[line]| runs::describe(line))?;

@@ -14,12 +14,14 @@ pub mod answer;
 pub mod catalog;
 mod database;
 mod definitions;
+mod follow;
 mod functions;
 #[cfg(test)]
 mod index_tests;
 mod known;
 mod load;
 mod load_files;
+mod load_missing;
 mod moment;
 pub mod named;
 mod refresh;
@@ -38,5 +40,9 @@ pub use words::is_blank;
 type Fill = fn(&Database) -> anyhow::Result<()>;
 
 /// Files of `queries/views/` that create an empty table, and the code that then fills it.
-const FILLED_BY_CODE: &[(&str, Fill)] =
-    &[("file_rows", Database::load_files), ("raised_findings", answer::rules::fill)];
+const FILLED_BY_CODE: &[(&str, Fill)] = &[
+    ("arrivals", follow::fill),
+    ("file_rows", Database::load_files),
+    ("missing_lines", load_missing::fill),
+    ("raised_findings", answer::rules::fill),
+];

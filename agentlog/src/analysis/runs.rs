@@ -2,18 +2,23 @@
 
 use agentlog_agents::commands::Run;
 use agentlog_ledger::event::process::{Adopt, Exec};
-use agentlog_patterns::command::{Code, RemoteChange, install_script};
+use agentlog_patterns::command::{
+    Code, Handling, Interpreter, Purpose, RemoteChange, install_script,
+};
 use agentlog_patterns::path::file_name;
+use agentlog_patterns::shell;
 use serde::Serialize;
 
 /// `queries/views/agent/helpers/commands.sql` says what each field is.
 #[derive(Serialize)]
 struct Description<'a> {
     program: &'a str,
+    called: &'a str,
+    disguised: bool,
     agent: Option<&'a str>,
     command: String,
     shell: bool,
-    script: Option<&'a str>,
+    script: Option<String>,
     reads_code: bool,
     spellings: Vec<String>,
     typed: String,
@@ -23,6 +28,17 @@ struct Description<'a> {
     skips_permissions: Option<&'a str>,
     install_script: Option<String>,
     remote_change: Option<&'a str>,
+    purpose: Option<&'a str>,
+    is_shell: bool,
+    code: Option<&'a str>,
+    arguments: &'a [String],
+    literals: String,
+    sourced: Vec<&'a String>,
+    data: String,
+    hosts: Vec<String>,
+    asks_for_credential: bool,
+    dumps_environment: bool,
+    evaluates: bool,
 }
 
 /// Takes an `exec` or an `adopt` line, and gives JSON.
@@ -31,12 +47,22 @@ pub fn describe(line: &str) -> Option<String> {
     let run = Run::of(&exec);
     let (agent, code) = (run.agent().map(|it| it.name), run.line.interpreted.map(|(_, code)| code));
     let program = agent.unwrap_or(run.line.program);
+    let script = run.script.as_deref().map(shell::commands).unwrap_or_default();
+    let handling = Handling { line: &run.line, script: &script };
+    let words: Vec<_> =
+        script.iter().flat_map(|command| &command.words).map(String::as_str).collect();
     let description = Description {
         program,
+        called: file_name(exec.called()),
+        disguised: is_disguised(&exec),
         agent,
         command: run.command(),
         shell: run.script.is_some(),
-        script: code.and_then(|code| if let Code::File(name) = code { Some(name) } else { None }),
+        script: code.and_then(|code| match code {
+            Code::File(name) => Some(name.to_owned()),
+            Code::Module(name) => Some(format!("{name}.py")),
+            Code::Inline(_) | Code::Stdin => None,
+        }),
         reads_code: code == Some(Code::Stdin),
         spellings: spellings(&exec, &run),
         typed: line_of(program, &run.line.arguments[..run.line.arguments.len().min(40)]),
@@ -49,6 +75,20 @@ pub fn describe(line: &str) -> Option<String> {
             RemoteChange::Ordinary => "ordinary",
             RemoteChange::Forced => "forced",
         }),
+        purpose: Purpose::of(&run.line).map(Purpose::name),
+        is_shell: matches!(run.line.interpreted, Some((Interpreter::Shell, _))),
+        code: code.and_then(|code| match code {
+            Code::Inline(text) => Some(text),
+            Code::Module(_) | Code::File(_) | Code::Stdin => None,
+        }),
+        arguments: run.line.arguments,
+        literals: if run.script.is_some() { words.join("\n") } else { exec.argv.join("\n") },
+        sourced: handling.sourced().collect(),
+        data: handling.data().join("\n"),
+        hosts: handling.hosts(),
+        asks_for_credential: handling.asks_for_credential(),
+        dumps_environment: handling.dumps_environment(),
+        evaluates: handling.evaluates(),
     };
     serde_json::to_string(&description).ok()
 }
@@ -59,6 +99,13 @@ fn adopted(line: &str) -> Option<Exec> {
     let mut exec = Exec { argv, cwd: cwd.unwrap_or_default(), ..Exec::default() };
     exec.program.path = exe?;
     Some(exec)
+}
+
+/// Whether its `argv[0]` is another program's name. A script's is set by the kernel.
+fn is_disguised(exec: &Exec) -> bool {
+    let own = exec.argv.first().map(|name| file_name(name).trim_start_matches('-'));
+    let names = [exec.called(), &exec.program.path].map(file_name);
+    exec.interpreter.is_none() && own.is_some_and(|own| !names.contains(&own))
 }
 
 /// A program goes by the name that it was run as and by its real one, never by its own `argv[0]`.

@@ -5,6 +5,7 @@ mod authority;
 mod diff;
 mod doctor;
 mod evidence;
+mod gate;
 mod manual;
 mod read;
 mod record;

@@ -13,14 +13,22 @@ use agentlog_ledger::store::Verified;
 use agentlog_ledger::wording::{count, warn};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
+use crate::analysis::answer::{Coverage, Gap};
 pub use rows::{Format, print_records, print_rows};
 
-/// With any loss, an empty answer means "none seen", so every answer says so.
-pub fn warn_of_losses(sessions: &[Verified]) {
-    let losses = sessions.iter().map(|verified| verified.report.lost.total());
-    if let lost @ 1.. = losses.fold(0, u64::saturating_add) {
-        let lost = count(lost, "event");
-        warn(&format!("the recording lost {lost}, so rows may be missing; see the `losses` view"));
+/// With any gap, an empty answer means "none seen", so every answer says so.
+pub fn warn_of_gaps(sessions: &[Verified]) {
+    let coverage: Vec<_> = sessions.iter().map(Coverage::of_ledger).collect();
+    // Opening a session warns of damage and of withheld lines.
+    let is_untold = |gap: &&Gap| matches!(gap, Gap::Lost { .. });
+    let mut gaps = coverage.iter().filter_map(|it| it.gaps().iter().rfind(is_untold));
+    match (gaps.next(), gaps.count()) {
+        (None, _) => {}
+        (Some(gap), 0) => warn(&format!("{gap}, so rows may be missing")),
+        (Some(gap), more) => warn(&format!(
+            "{gap}, and {} with gaps, so rows may be missing",
+            count(more as u64, "more session")
+        )),
     }
 }
 

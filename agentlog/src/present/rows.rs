@@ -11,6 +11,7 @@ use serde_json::Value;
 
 use super::table::Table;
 use super::{json, shell_words};
+use crate::analysis::time_value;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
 pub enum Format {
@@ -34,6 +35,8 @@ pub fn print_rows(format: Format, rows: crate::analysis::Rows) -> Result<()> {
     Ok(writer.finish()?)
 }
 
+const TIMES: [&str; 5] = ["time", "started", "ended", "since", "until"];
+
 /// Prints structs on stdout. `columns` chooses and orders their fields.
 pub fn print_records<T: Serialize>(
     format: Format,
@@ -43,7 +46,10 @@ pub fn print_records<T: Serialize>(
     let mut writer = RowWriter::new(BufWriter::new(io::stdout().lock()), format, columns)?;
     for record in records {
         let record = serde_json::to_value(record)?;
-        writer.write(&columns.iter().map(|&name| record[name].clone()).collect::<Vec<_>>())?;
+        // A struct's times would otherwise lose their trailing zeros, unlike a query's.
+        let time = |name| record[name].as_str().filter(|_| TIMES.contains(&name))?.parse().ok();
+        let cell = |&name| time(name).map_or_else(|| record[name].clone(), time_value);
+        writer.write(&columns.iter().map(cell).collect::<Vec<_>>())?;
     }
     Ok(writer.finish()?)
 }

@@ -23,7 +23,7 @@ touches AS (
     SEMI JOIN hosts USING (session, process)
     WHERE session IN (SELECT session FROM named)
 ),
-contacts AS (
+reached AS (
     SELECT session, seq, time, process, coalesce(host, address) AS host FROM connections
     UNION ALL
     SELECT session, seq, time, process, lower(name) FROM lookups
@@ -35,7 +35,7 @@ matches AS (
     WHERE time BETWEEN opened AND closed AND (writes OR reads)
     UNION ALL
     SELECT session, seq, time, process, NULL, 'host', id
-    FROM contacts
+    FROM reached
     SEMI JOIN hosts USING (session, process)
     JOIN calls USING (session, host)
     WHERE time BETWEEN opened AND closed

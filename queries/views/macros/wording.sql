@@ -13,3 +13,11 @@ END;
 -- `a, b, c and 2 more`.
 CREATE MACRO first_few(items) AS
 array_to_string(items[:3], ', ') || if(len(items) > 3, ' and ' || (len(items) - 3) || ' more', '');
+
+-- What is known of data that reached a sink.
+CREATE MACRO went(certainty, via, destination, bytes) AS CASE via
+    WHEN 'model' THEN 'reached the model'
+    WHEN 'push' THEN 'may have been committed and pushed to ' || destination
+    ELSE if(certainty = 'seen', 'was sent', 'may have been sent') || if(via = 'ask', ' in DNS names', '') || ' to ' || destination
+        || coalesce(' (' || byte_size(bytes) || ')', '')
+END;

@@ -59,6 +59,7 @@ pub static AGENT: Agent = Agent {
             "**/.codex/rules/**",
             "/etc/codex/**",
         ],
+        orders: &["**/AGENTS.override.md", "**/.codex/prompts/**", "**/.codex/skills/**"],
         state: &["~/.codex"],
         reads_env_file: true,
     },

@@ -48,6 +48,12 @@ pub static AGENT: Agent = Agent {
             "~/.gemini/trustedFolders.json",
             "/etc/gemini-cli/**",
         ],
+        orders: &[
+            "**/GEMINI.md",
+            "**/.gemini/commands/**",
+            "**/.gemini/extensions/**",
+            "**/.gemini/skills/**",
+        ],
         state: &["~/.gemini"],
         reads_env_file: true,
     },

@@ -37,7 +37,7 @@ pub static AGENT: Agent = Agent {
         skips_permissions: &["--trust-all-tools", "--allow-all-tools", "--yes-always"],
         ..Commands::PLAIN
     },
-    files: Files { logins: &[], settings: &[], state: &[], reads_env_file: false },
+    files: Files { logins: &[], settings: &[], orders: &[], state: &[], reads_env_file: false },
 };
 
 fn editor_rules(file: &Path, text: &str, _: &Places) -> Result<Vec<Rule>, String> {

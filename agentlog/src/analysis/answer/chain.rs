@@ -22,6 +22,10 @@ pub struct Step {
     pub process: u64,
     pub pid: Option<u64>,
     pub argv: Vec<String>,
+    /// The file that ran, if `argv` gives it another name.
+    pub real_name: Option<String>,
+    /// A line that is missing may have started another program in its place.
+    pub doubtful: bool,
     /// `agent`, `hook`, `tool` or `other`.
     pub role: String,
     /// Such as `postinstall of tinypad`.

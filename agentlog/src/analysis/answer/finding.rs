@@ -56,6 +56,11 @@ pub struct Finding {
     pub explanation: String,
     /// The reason for which it was silenced.
     pub silenced: Option<String>,
+    /// For data that moved: `seen`, `could` or `opened`, and the way that it went.
+    pub certainty: Option<String>,
+    pub path: Option<Vec<String>>,
+    /// The `seq` of the gravest finding that has the same cause.
+    pub incident: u64,
     #[serde(default)]
     pub chain: Chain,
 }

@@ -3,6 +3,7 @@
 //! Each takes a database of one session. Text in them is as recorded, and not yet `printable`.
 
 mod chain;
+mod coverage;
 mod explanation;
 mod finding;
 pub mod rules;
@@ -10,6 +11,7 @@ pub mod summary;
 mod tree;
 
 pub use chain::{Call, Chain, Step};
+pub use coverage::{Absence, Coverage, Gap, Topic};
 pub use explanation::{Connection, Explanation, Target};
 pub use finding::{Finding, Severity};
 pub use summary::Summary;

@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::Severity;
+use crate::analysis::load_missing::has_holes;
 use crate::analysis::named::opening_comment;
 use crate::analysis::{Database, catalog};
 
@@ -29,6 +30,9 @@ pub struct Rule {
     pub severity: Severity,
     pub technique: Option<String>,
     pub explanation: String,
+    /// The kinds of line from whose absence it draws conclusions.
+    #[serde(skip)]
+    needs: Vec<String>,
     /// A far cheaper query, without whose rows it cannot match. Planning is most of a rule's cost.
     #[serde(skip)]
     only_if: Option<String>,
@@ -56,11 +60,14 @@ impl Rule {
 
     fn parse(name: &str, sql: &str) -> Result<Self> {
         let (mut severity, mut technique, mut only_if, mut sentences) = (None, None, None, vec![]);
+        let mut needs = Vec::new();
         for line in opening_comment(sql.trim_start()) {
             let (key, value) = line.split_once(':').unwrap_or_default();
             match key.to_lowercase().as_str() {
                 "severity" => severity = Severity::from_str(value.trim(), true).ok(),
                 "technique" => technique = Some(value.trim().to_owned()),
+                "needs" => needs
+                    .extend(value.split([' ', ',']).filter(|it| !it.is_empty()).map(String::from)),
                 "only if" => only_if = Some(value.trim().to_owned()),
                 _ => sentences.push(line),
             }
@@ -73,6 +80,7 @@ impl Rule {
             severity,
             technique,
             explanation,
+            needs,
             only_if,
             sql: sql.into(),
             file: None,
@@ -84,7 +92,7 @@ impl Rule {
             None => error.context(format!("cannot run the rule {}", self.name)),
             Some(file) => anyhow!(
                 "cannot run {}: {error:#}\na rule is one SELECT of session, seq, time and summary, \
-                 and optionally process, severity, subject and evidence",
+                 and optionally process, severity, subject, evidence, certainty and path",
                 file.display()
             ),
         })
@@ -192,28 +200,33 @@ impl Folder {
 
     /// Refuses a folder that the session changed, as it could have silenced its own findings.
     pub fn ensure_untouched(&self, database: &Database) -> Result<()> {
-        #[derive(Deserialize)]
-        struct Change {
-            seq: u64,
-            path: String,
-        }
-        let silences = fs::canonicalize(self.path.join(SILENCES));
-        let paths = [std::path::absolute(&self.path), fs::canonicalize(&self.path), silences];
-        let paths: Vec<_> = paths.iter().flatten().map(text::from_os).collect();
-        match database.first(sql!("answer/changed_below"), json!({ "paths": paths }))? {
-            None => Ok(()),
-            Some(Change { seq, path }) => bail!(
-                "the session itself changed {path} (#{seq}), so these rules cannot judge it\n\
-                 use a copy that it could not reach"
-            ),
-        }
+        ensure_untouched(database, &[&self.path, &self.path.join(SILENCES)], "these rules")
+    }
+}
+
+/// Refuses to judge sessions by files that one of them changed.
+pub fn ensure_untouched(database: &Database, files: &[&Path], what: &str) -> Result<()> {
+    #[derive(Deserialize)]
+    struct Change {
+        seq: u64,
+        path: String,
+    }
+    let spellings =
+        files.iter().flat_map(|file| [std::path::absolute(file), fs::canonicalize(file)]);
+    let paths: Vec<_> = spellings.flatten().map(text::from_os).collect();
+    match database.first(sql!("answer/changed_below"), json!({ "paths": paths }))? {
+        None => Ok(()),
+        Some(Change { seq, path }) => bail!(
+            "the session itself changed {path} (#{seq}), so {what} cannot judge it\n\
+             use a copy that it could not reach"
+        ),
     }
 }
 
 /// Fills `raised_findings` from the built-in rules and the store's.
 pub fn fill(database: &Database) -> Result<()> {
     // Nearly every rule needs these two, and they have little in common.
-    database.each(&["actors", "path_writes"], |database, name| database.define(name))?;
+    database.each(&["program_spans", "path_writes"], |database, name| database.define(name))?;
     run(database, &Rule::built_in().collect::<Vec<_>>())?;
     let Some(verified) = database.sessions().first() else { return Ok(()) };
     Folder::of_store(verified.session.store().path())?.map_or(Ok(()), |it| it.apply(database))
@@ -221,7 +234,12 @@ pub fn fill(database: &Database) -> Result<()> {
 
 fn run(database: &Database, rules: &[Rule]) -> Result<()> {
     database.execute(sql!("answer/add_rules"), json!({ "rules": rules }))?;
-    database.each(rules, |database, rule| rule.run(database))
+    database.each(rules, |database, rule| rule.run(database))?;
+    if !database.sessions().iter().any(has_holes) {
+        return Ok(());
+    }
+    let needs = rules.iter().map(|rule| json!({ "rule": rule.name, "needs": rule.needs }));
+    database.execute(sql!("answer/withdraw"), json!({ "rules": Vec::from_iter(needs) }))
 }
 
 fn read_silences(file: &Path) -> Result<Vec<Silence>> {

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::Finding;
+use super::{Coverage, Finding};
 use crate::analysis::Database;
 
 #[derive(Serialize)]
@@ -59,6 +59,7 @@ pub struct Record {
     pub withheld: u64,
     pub missing_probes: Vec<String>,
     pub warnings: Vec<Warning>,
+    pub gaps: Coverage,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -132,6 +133,8 @@ pub struct Changed {
     pub moved: u64,
     pub deleted: u64,
     pub outside: u64,
+    /// Also outside the workspace: in caches, temporary folders and the agent's own state.
+    pub outside_in_scratch: u64,
     /// The restore list, summed by top folder.
     pub deleted_from: Vec<Count>,
 }
@@ -161,13 +164,15 @@ impl Summary {
     }
 
     fn without_findings(database: &Database) -> Result<Self> {
+        let verified = database.sessions().first().context("there is no session")?;
         let kinds = kinds(database)?;
         let has = |wanted: &[&str]| wanted.iter().any(|kind| kinds.contains(*kind));
         Ok(Self {
             session: only_row(database, sql!("answer/overview"))?,
             record: Record {
                 warnings: database.all(sql!("answer/warnings"), ())?,
-                ..Record::of(database.sessions().first().context("there is no session")?)
+                gaps: Coverage::of(database, verified)?,
+                ..Record::of(verified)
             },
             granted: match has(&["policy", "settings", "grant", "tool_decision"]) {
                 true => only_row(database, sql!("answer/granted"))?,
@@ -191,8 +196,9 @@ impl Summary {
 }
 
 impl Record {
-    /// All but the warnings, which take a database.
-    pub fn of(Verified { session, report }: &Verified) -> Self {
+    /// As much as is known without a database.
+    pub fn of(verified: &Verified) -> Self {
+        let Verified { session, report } = verified;
         Self {
             verdict: report.verdict,
             detail: report.detail.clone(),
@@ -204,20 +210,12 @@ impl Record {
             withheld: report.withheld.total(),
             missing_probes: session.header().map(|it| it.missing.clone()).unwrap_or_default(),
             warnings: Vec::new(),
+            gaps: Coverage::of_ledger(verified),
         }
     }
 
     pub fn total_lost(&self) -> u64 {
         self.lost.values().fold(0, |total, lost| total.saturating_add(*lost))
-    }
-
-    /// Whether the record holds all that the probes can see from the tree's start to its end.
-    pub fn is_whole(&self) -> bool {
-        self.verdict == Verdict::Complete
-            && self.total_lost() == 0
-            && !self.attached
-            && self.withheld == 0
-            && self.missing_probes.is_empty()
     }
 }
 

@@ -16,6 +16,9 @@ pub struct Process {
     pub seq: Option<u64>,
     pub program: String,
     pub argv: Vec<String>,
+    /// As for a [`Step`](super::Step).
+    pub real_name: Option<String>,
+    pub doubtful: bool,
     /// It never ran a program of its own.
     pub inherited: bool,
     pub role: String,

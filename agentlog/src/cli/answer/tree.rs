@@ -9,7 +9,7 @@ use crate::analysis::answer::Process;
 use crate::cli::Global;
 use crate::present::answer::Screen;
 use crate::present::answer::tree::Tree;
-use crate::present::{Format, print_records, warn_of_losses};
+use crate::present::{Format, print_records, warn_of_gaps};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -62,6 +62,6 @@ pub fn run(global: &Global, args: &Args) -> Result<()> {
         ];
         print_records(args.question.format, &columns, &processes)?;
     }
-    warn_of_losses(database.sessions());
+    warn_of_gaps(database.sessions());
     Ok(())
 }

@@ -10,7 +10,7 @@ use super::Question;
 use crate::analysis::answer::{Explanation, Target};
 use crate::cli::Global;
 use crate::present::answer::{Screen, chain};
-use crate::present::{Format, print_records, warn_of_losses};
+use crate::present::{Format, print_records, warn_of_gaps};
 
 #[derive(clap::Args)]
 #[command(
@@ -34,7 +34,7 @@ pub struct Args {
 pub fn run(global: &Global, args: &Args) -> Result<()> {
     let database = args.question.database(global)?;
     let touches = Target::from(args.target.as_str()).touches(&database)?;
-    warn_of_losses(database.sessions());
+    warn_of_gaps(database.sessions());
     if touches.is_empty() {
         bail!(
             "no event of session {} names `{}`\ntry a wildcard, or look in every session with \
@@ -44,7 +44,11 @@ pub fn run(global: &Global, args: &Args) -> Result<()> {
         );
     }
     let (shown, rest) = touches.split_at(touches.len().min(args.limit.get()));
-    print(args.question.format, &Explanation::of(&database, shown)?)?;
+    print(
+        args.question.format,
+        &database.sessions()[0].session.id().to_string(),
+        &Explanation::of(&database, shown)?,
+    )?;
     if !rest.is_empty() {
         writeln!(
             io::stderr(),
@@ -56,7 +60,7 @@ pub fn run(global: &Global, args: &Args) -> Result<()> {
     Ok(())
 }
 
-fn print(format: Format, explanations: &[Explanation]) -> Result<()> {
+fn print(format: Format, session: &str, explanations: &[Explanation]) -> Result<()> {
     match format {
         Format::Json | Format::Jsonl => {
             let columns = [
@@ -75,9 +79,9 @@ fn print(format: Format, explanations: &[Explanation]) -> Result<()> {
         Format::Csv => {
             let rows = explanations.iter().map(|it| {
                 let (event, cause) = (chain::event(it), chain::in_brief(&it.chain, usize::MAX));
-                json!({ "seq": it.seq, "time": it.time, "process": it.process, "event": event, "cause": cause })
+                json!({ "session": session, "seq": it.seq, "time": it.time, "process": it.process, "event": event, "cause": cause })
             });
-            print_records(format, &["seq", "time", "process", "event", "cause"], rows)
+            print_records(format, &["seq", "time", "process", "event", "cause", "session"], rows)
         }
         Format::Table => {
             let mut screen = Screen::stdout();

@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 
 use crate::analysis::{Database, Moment, OneSession, sql, time_value};
 use crate::cli::Global;
-use crate::present::{Format, print_records, print_rows, shorten, warn_of_losses};
+use crate::present::{Format, print_records, print_rows, shorten, warn_of_gaps};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -93,7 +93,7 @@ impl Args {
                     writeln!(io::stderr(), "agentlog: resumes the conversation of session {id}");
             }
         }
-        warn_of_losses(database.sessions());
+        warn_of_gaps(database.sessions());
         if self.format == Format::Table {
             let columns = ["seq", "since", "until", "source", "effect", "kind", "scope", "note"];
             print_records(

@@ -6,16 +6,17 @@ use std::process::ExitCode;
 
 use agentlog_agents::policy::{PolicyFile, suggest};
 use agentlog_agents::rule::Roots;
-use agentlog_ledger::store::Verified;
+use agentlog_ledger::text::printable;
 use agentlog_ledger::wording::count;
 use anyhow::Result;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::analysis::answer::summary::Record;
+use crate::analysis::answer::Gap;
+use crate::analysis::answer::rules::ensure_untouched;
 use crate::analysis::{Database, Selection, sql};
-use crate::cli::{Global, report};
-use crate::present::{Format, print_records, warn_of_losses};
+use crate::cli::{Global, gate, report};
+use crate::present::{Format, print_records, warn_of_gaps};
 
 const VIOLATED: u8 = 1;
 const UNDECIDED: u8 = 2;
@@ -59,6 +60,7 @@ impl Command {
         match self {
             Self::Suggest(sessions) => {
                 let database = sessions.open(global)?;
+                warn_of_gaps(database.sessions());
                 let policy = suggest::policy(&database.all(sql!("authority/needs"), ())?);
                 let covered = count(database.sessions().len() as u64, "session");
                 write!(
@@ -78,9 +80,7 @@ impl Command {
 impl Sessions {
     fn open(mut self, global: &Global) -> Result<Database> {
         self.selection.sessions.extend(self.named);
-        let database = Database::open(self.selection.verified(&global.store)?)?;
-        warn_of_losses(database.sessions());
-        Ok(database)
+        Database::open(self.selection.verified(&global.store)?)
     }
 }
 
@@ -88,6 +88,7 @@ impl Check {
     fn run(self, global: &Global) -> Result<ExitCode> {
         let file = PolicyFile::read(&self.file)?;
         let database = self.sessions.open(global)?;
+        ensure_untouched(&database, &[&self.file], "this policy")?;
         let resolve = |Workspace { session, home, cwd }| {
             let policy = file.resolve(Roots { home: &home, workspace: &cwd });
             json!({"session": session, "rules": policy.rules, "restricted": policy.restricted})
@@ -124,19 +125,19 @@ impl Check {
                 if crate::cli::is_closed_pipe(&error) { Ok(()) } else { Err(error) }
             })?;
         }
-        let is_whole = |verified: &Verified| {
-            // A kernel without io_uring always lacks those probes.
-            Record { missing_probes: Vec::new(), ..Record::of(verified) }.is_whole()
-        };
+        let obstacles = gate::obstacles(&database, Gap::is_in_the_record)?;
         let (status, summary) = match violations.len() {
-            0 if database.sessions().iter().all(is_whole) => (0, "no violations".to_owned()),
+            0 if obstacles.is_empty() => (0, "no violations".to_owned()),
             0 => (
                 UNDECIDED,
-                "no violations seen, but the record is not whole; see `agentlog show`".to_owned(),
+                format!(
+                    "no violations seen, but the record is not whole: {}",
+                    obstacles.join("; ")
+                ),
             ),
             found => (VIOLATED, count(found as u64, "violation")),
         };
-        let _ = writeln!(io::stderr(), "agentlog: {summary}");
+        let _ = writeln!(io::stderr(), "agentlog: {}", printable(&summary));
         Ok(status.into())
     }
 }

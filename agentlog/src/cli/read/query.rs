@@ -9,7 +9,7 @@ use crate::analysis::named::{NamedQuery, View, parameters};
 use crate::analysis::{Database, Rows, Selection, is_blank};
 use crate::cli::Global;
 use crate::present::rows::RowWriter;
-use crate::present::{Format, print_records, print_rows, warn_of_losses};
+use crate::present::{Format, print_records, print_rows, warn_of_gaps};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -53,7 +53,7 @@ pub fn run(global: &Global, args: &Args) -> Result<()> {
         Some(_) if args.format == Format::Table => print_with_short_ids(rows)?,
         _ => print_rows(args.format, rows)?,
     }
-    warn_of_losses(database.sessions());
+    warn_of_gaps(database.sessions());
     Ok(())
 }
 

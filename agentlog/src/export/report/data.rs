@@ -35,6 +35,7 @@ struct Item {
     tag: Option<String>,
     text: Option<String>,
     argv: Option<Vec<String>>,
+    real_name: Option<String>,
     data: Option<Value>,
     times: Option<u64>,
     note: Option<String>,
@@ -43,7 +44,7 @@ struct Item {
 impl Item {
     fn words(&self) -> String {
         let words = match (&self.argv, &self.data) {
-            (Some(argv), _) => chain::command(argv),
+            (Some(argv), _) => chain::command(argv, self.real_name.as_deref()),
             (_, Some(data)) => {
                 format!("{} {}", data["kind"].as_str().unwrap_or_default(), describe(data, None))
             }

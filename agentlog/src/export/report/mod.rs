@@ -26,7 +26,7 @@ use self::findings::Findings;
 use self::table::Tables;
 use self::trust::Trust;
 use crate::analysis::Database;
-use crate::analysis::answer::Summary;
+use crate::analysis::answer::{Summary, Topic};
 use crate::present::answer::{self, Line, Tone};
 
 const STYLE: &str = include_str!("../../../templates/report/style.css");
@@ -44,7 +44,7 @@ struct Page {
     name: String,
     trust: Trust,
     summary: Vec<Statement>,
-    /// "none", or "none seen" if the record has a gap.
+    /// The word for an empty list that this record can support.
     none: &'static str,
     findings: Findings,
     tables: Tables,
@@ -93,7 +93,7 @@ pub fn write(verified: &Verified, out: &mut dyn Write) -> Result<()> {
         name: clip(session.name.as_ref().or(session.agent.as_ref()).map_or("", |it| it), 100),
         trust: Trust::of(verified, &summary),
         summary: lines.into_iter().map(Statement::from).collect(),
-        none: answer::none(&summary.record),
+        none: summary.record.gaps.none(Topic::Findings),
         tables: Tables::of(&database, clock)?,
         diffs: Diffs::of(&database, verified)?,
         data: Data::of(&database, verified, &findings, clock)?,

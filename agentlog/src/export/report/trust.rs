@@ -41,7 +41,7 @@ impl Trust {
 
 fn headline(Summary { record, .. }: &Summary) -> String {
     let state = match record.verdict {
-        Verdict::Complete if record.is_whole() => "is complete and verified",
+        Verdict::Complete if record.gaps.is_whole() => "is complete and verified",
         Verdict::Complete => "is verified, and has gaps",
         Verdict::Stopped => "is verified, and stops before the session's end",
         Verdict::Live => "is verified so far, and the session is still running",

@@ -7,10 +7,10 @@ use agentlog_ledger::wording::count;
 use anyhow::Result;
 use serde_json::Value;
 
-use super::{excerpt, findings, none, summary};
+use super::{excerpt, findings, summary};
 use crate::analysis::Database;
 use crate::analysis::answer::summary::Record;
-use crate::analysis::answer::{Finding, Severity};
+use crate::analysis::answer::{Coverage, Finding, Severity};
 
 /// Kinds of line that tell of the recording, or of one process's start and end.
 const FRAME: [&str; 14] = [
@@ -39,11 +39,12 @@ pub fn print_brief(session: Session) -> Result<()> {
     let record = Record::of(&verified);
     let mut next = format!("agentlog show {id}");
     // Running the rules would take many times as long as such a command did.
-    let found = if record.is_whole() && only_read_system_files(&verified)? {
+    let found = if record.gaps.is_whole() && only_read_system_files(&verified)? {
         "one process, which only read system files".to_owned()
     } else {
-        let all = Finding::without_chains(&Database::open([verified])?)?;
-        let tally = findings::tally(&all).unwrap_or_else(|| none(&record).to_owned());
+        let database = Database::open([verified.clone()])?;
+        let all = Finding::without_chains(&database)?;
+        let tally = findings::tally_within(&all, &Coverage::of(&database, &verified)?);
         match all.iter().find(|it| it.stands() && it.severity > Severity::Low) {
             Some(Finding { seq, summary, .. }) => {
                 next += &format!(", or agentlog why {id} {seq}");

@@ -12,6 +12,7 @@ use crate::present::{bytes, shell_words};
 
 /// The columns that a command keeps, however narrow the terminal.
 const SHORTEST_COMMAND: usize = 24;
+pub const DOUBT: &str = "or a program whose start is withheld";
 
 /// `postinstall of tinypad < npm install < call 17 < approved by user`, in about `width` columns.
 pub fn in_brief(chain: &Chain, width: usize) -> String {
@@ -47,7 +48,7 @@ pub fn in_brief(chain: &Chain, width: usize) -> String {
 
 /// The hooks that `run` gives an agent fill its command line, so then its name is enough.
 fn typed(step: &Step) -> String {
-    let command = command(&step.argv);
+    let command = command(&step.argv, step.real_name.as_deref());
     match command.split_once(' ') {
         Some((name, _)) if step.role == "agent" && command.contains("agentlog hook") => {
             format!("{name} …")
@@ -57,7 +58,11 @@ fn typed(step: &Step) -> String {
 }
 
 /// Arguments as a person would have typed them: `npm install`, for `node /usr/bin/npm install`.
-pub fn command(argv: &[String]) -> String {
+pub fn command(argv: &[String], real_name: Option<&str>) -> String {
+    if let (Some(real), [own, arguments @ ..]) = (real_name, argv) {
+        let (real, own) = (shell_words([real]), shell_words([own]));
+        return format!("{real} (calling itself {own}) {}", shell_words(arguments));
+    }
     let name = |word: &'_ String| word.rsplit('/').next().unwrap_or(word).to_owned();
     let is_installed = |script: &str| script.starts_with('/') && script.contains("bin/");
     let skipped = usize::from(argv.get(1).is_some_and(|script| {
@@ -98,6 +103,9 @@ pub fn in_full(chain: &Chain) -> Vec<Line> {
             Some(_) => "  under",
         };
         lines.push(Line::new(label, step_text(step, label == "  was")));
+        if step.doubtful && at == 0 {
+            lines.push(Line::new("", DOUBT).toned(Tone::Caution));
+        }
         if let Some(script) = &step.install_script
             && above.is_none_or(|above| above.install_script.is_none())
         {
@@ -137,7 +145,8 @@ pub fn in_full(chain: &Chain) -> Vec<Line> {
 /// What a process was earlier is mostly a wrapper. `why SEQ` gives any step's whole command.
 fn step_text(step: &Step, is_earlier: bool) -> String {
     let start = format!("{} #{}", clock(step.time), step.seq);
-    let command = if step.role == "agent" { typed(step) } else { shell_words(&step.argv) };
+    let is_verbatim = step.role != "agent" && step.real_name.is_none();
+    let command = if is_verbatim { shell_words(&step.argv) } else { typed(step) };
     if is_earlier {
         return format!("{start}  {}", excerpt(&command, SHORTEST_COMMAND * 3));
     }
@@ -178,6 +187,7 @@ pub fn print(screen: &mut Screen, explanation: &Explanation) -> io::Result<()> {
     let mut explained = HashSet::new();
     for finding in &explanation.findings {
         screen.line(&findings::headline(finding))?;
+        screen.lines(&findings::path(finding))?;
         if !finding.stands() || (finding.seq == *seq && explained.insert(&finding.rule)) {
             screen.line(&findings::meaning(finding))?;
         }

@@ -6,7 +6,7 @@ use std::io;
 use agentlog_ledger::wording::thousands;
 
 use super::{Line, Screen, Tone, chain, clock, excerpt, first_few};
-use crate::analysis::answer::{Finding, Severity};
+use crate::analysis::answer::{Absence, Coverage, Finding, Severity, Topic};
 
 /// A summary is cut at this many columns. The longest DNS name fits with room to spare.
 const LONGEST: usize = 400;
@@ -22,6 +22,12 @@ pub fn headline(finding: &Finding) -> Line {
     }
 }
 
+/// The way that its data went, if it is about data.
+pub fn path(finding: &Finding) -> Option<Line> {
+    let steps = finding.path.as_ref()?.iter().filter(|step| !step.starts_with("pipe:["));
+    Some(Line::new("PATH", steps.map(|step| excerpt(step, 120)).collect::<Vec<_>>().join(" -> ")))
+}
+
 /// The rule, and why it matters or why it was silenced.
 pub fn meaning(finding: &Finding) -> Line {
     let Finding { rule, explanation, severity, .. } = finding;
@@ -32,6 +38,16 @@ pub fn meaning(finding: &Finding) -> Line {
         None => format!("{rule}{technique}: {explanation}"),
     };
     Line::new("", text).toned(Tone::Quiet)
+}
+
+/// The tally, or the word that a record without findings can support.
+pub fn tally_within(findings: &[Finding], coverage: &Coverage) -> String {
+    match (tally(findings), coverage.absence(Topic::Findings)) {
+        (None, Absence::Withheld) => "cannot tell: lines that the rules need are withheld".into(),
+        (None, _) => coverage.none(Topic::Findings).into(),
+        (Some(tally), Absence::Withheld) => tally + "; others may rest on withheld lines",
+        (Some(tally), _) => tally,
+    }
 }
 
 /// `2 high, 1 low, 3 silenced`, or nothing if there are none.
@@ -63,20 +79,26 @@ pub fn print(screen: &mut Screen, findings: &[Finding]) -> io::Result<()> {
 
 /// As many of the findings above `low` as fit in `rows`, and a line that counts the rest.
 ///
-/// The first of each rule is chosen before the second of any, so a flood of one kind hides no other.
+/// Findings with one cause are one entry. The first of each rule is chosen before the second of any,
+/// so a flood of one kind hides no other.
 pub fn gravest(screen: &Screen, findings: &[Finding], rows: usize) -> Vec<Line> {
-    let mut seen = HashSet::new();
+    let (mut rules, mut incidents) = (HashSet::new(), HashSet::new());
     let mut ranked: Vec<_> = (findings.iter().enumerate())
         .filter(|(_, it)| it.stands() && it.severity > Severity::Low)
-        .map(|(at, it)| (!seen.insert((&it.rule, it.severity)), at))
+        .map(|(at, it)| {
+            (!rules.insert((&it.rule, it.severity)), !incidents.insert(it.incident), at)
+        })
         .collect();
-    ranked.sort_unstable();
+    ranked
+        .sort_unstable_by_key(|&(is_repeat, is_known, at)| (is_repeat, is_repeat && is_known, at));
+
     let mut chosen = Vec::new();
     let mut lines = tell(findings, &chosen, screen.text_width());
-    for (is_repeat, at) in ranked {
+    for (is_repeat, _, at) in ranked {
         let mut more = chosen.clone();
         more.push(at);
-        more.sort_unstable();
+        let lead = |at: usize| findings.iter().position(|it| it.incident == findings[at].incident);
+        more.sort_unstable_by_key(|at| (lead(*at), *at));
         let longer = tell(findings, &more, screen.text_width());
         // No kind of high finding is left out to save a row.
         let is_vital = !is_repeat && findings[at].severity == Severity::High;
@@ -90,18 +112,15 @@ pub fn gravest(screen: &Screen, findings: &[Finding], rows: usize) -> Vec<Line> 
 
 fn tell(findings: &[Finding], chosen: &[usize], width: usize) -> Vec<Line> {
     let mut lines = Vec::new();
-    let mut last_cause = None;
+    let mut last = None;
     for finding in chosen.iter().map(|at| &findings[*at]) {
         let mut headline = headline(finding);
-        let cause = cause(finding, width);
-        let text = cause.as_ref().map(|line| line.text.clone());
-        let is_repeat = text.is_some() && text == last_cause;
+        let is_repeat = last.replace(finding.incident) == Some(finding.incident);
         if is_repeat {
             headline.text += " (same cause)";
         }
         lines.push(headline);
-        lines.extend(cause.filter(|_| !is_repeat));
-        last_cause = text;
+        lines.extend(cause(finding, width).filter(|_| !is_repeat));
     }
     let mut rest = BTreeMap::<_, u64>::new();
     for (_, it) in findings.iter().enumerate().filter(|(at, _)| !chosen.contains(at)) {

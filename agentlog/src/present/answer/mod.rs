@@ -13,12 +13,6 @@ use jiff::Timestamp;
 pub use self::brief::print_brief;
 pub use self::screen::{Line, Screen, Tone};
 use super::shorten;
-use crate::analysis::answer::summary::Record;
-
-/// With any gap in a record, what it lacks may still have happened.
-pub fn none(record: &Record) -> &'static str {
-    if record.is_whole() { "none" } else { "none seen" }
-}
 
 /// `09:14:03`, in UTC.
 fn clock(time: Timestamp) -> String {

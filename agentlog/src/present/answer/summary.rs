@@ -7,7 +7,7 @@ use agentlog_ledger::wording::{count, thousands};
 
 use super::{Line, Screen, Tone, clock, excerpt, findings, first_few, with_tilde};
 use crate::analysis::answer::summary::{Count, Destination, Record, Widening};
-use crate::analysis::answer::{Severity, Summary};
+use crate::analysis::answer::{Absence, Gap, Severity, Summary, Topic};
 use crate::present::bytes;
 
 /// One screen, with a row left for the prompt.
@@ -16,7 +16,7 @@ const FEWEST_FINDING_ROWS: usize = 8;
 
 pub fn print(screen: &mut Screen, summary: &Summary) -> io::Result<()> {
     let above = [vec![heading(summary)], trust(summary), granted(summary)].concat();
-    let tally = findings::tally(&summary.findings).unwrap_or_else(|| none(summary).to_owned());
+    let tally = findings::tally_within(&summary.findings, &summary.record.gaps);
     let gravest = summary.findings.iter().find(|it| it.stands()).map(|it| it.severity);
     let tally = Line::new("FINDINGS", tally).toned(gravest.map_or(Tone::Plain, Tone::from));
     let below = [effects(summary), next(summary)].concat();
@@ -67,22 +67,23 @@ pub fn trust(summary: &Summary) -> Vec<Line> {
     }
     let tone = match record.verdict.exit_code() {
         1 => Tone::Alarm,
-        _ if record.is_whole() => Tone::Plain,
+        _ if record.gaps.is_whole() => Tone::Plain,
         _ => Tone::Caution,
     };
     let mut limits = Vec::new();
     if record.verdict != Verdict::Complete {
         limits.push(record.detail.clone());
     }
-    if record.attached {
-        limits.push("attached to a running agent: what it did before is unknown".into());
-    }
-    if record.withheld > 0 {
-        limits.push(format!("{} withheld from this bundle", count(record.withheld, "line")));
-    }
-    if !record.missing_probes.is_empty() {
-        limits.push(format!("probes missing: {}", record.missing_probes.join(", ")));
-    }
+    // The line above has the verdict and the losses, and `UNSEEN` what lies outside the record.
+    let is_untold = |gap: &&Gap| {
+        matches!(
+            gap,
+            Gap::Empty | Gap::Withheld { .. } | Gap::UnknownPast | Gap::MissingProbes { .. }
+        )
+    };
+    limits.extend(
+        record.gaps.gaps().iter().filter(is_untold).map(|gap| excerpt(&gap.to_string(), 200)),
+    );
     // What follows a semicolon is advice for whoever starts the next recording.
     let warnings = record.warnings.iter().filter_map(|it| it.message.split("; ").next());
     limits.extend(warnings.map(|warning| excerpt(warning, 200)));
@@ -99,7 +100,7 @@ pub(super) fn verdict(record: &Record) -> String {
     format!("{}, {signer}, {} lost", record.verdict, thousands(record.total_lost()))
 }
 
-pub fn granted(Summary { granted, calls, .. }: &Summary) -> Vec<Line> {
+pub fn granted(Summary { granted, calls, record, .. }: &Summary) -> Vec<Line> {
     let rules = [
         (granted.policy_rules, "policy rule"),
         (granted.allow_rules, "allow rule"),
@@ -110,8 +111,14 @@ pub fn granted(Summary { granted, calls, .. }: &Summary) -> Vec<Line> {
         .filter(|(number, _)| *number > 0)
         .map(|(number, noun)| count(number, noun));
     let mut text = first_few(granted.modes.iter().map(|mode| excerpt(mode, 40)).chain(rules), 6);
-    if text.is_empty() {
-        text = "all that the user can do; no policy or mode was reported".into();
+    match (text.is_empty(), record.gaps.absence(Topic::Grants)) {
+        (true, Absence::Withheld) => text = "withheld".into(),
+        (false, Absence::Withheld) => text += "; more is withheld",
+        (true, _) if record.verdict.is_damaged() => {
+            text = "unknown, as the record is damaged".into()
+        }
+        (true, _) => text = "all that the user can do; no policy or mode was reported".into(),
+        (false, _) => {}
     }
     let widening = |Widening { time, scope, previous, .. }: &Widening| {
         let before = previous.as_ref().map(|mode| format!("{mode} -> ")).unwrap_or_default();
@@ -140,7 +147,7 @@ pub fn granted(Summary { granted, calls, .. }: &Summary) -> Vec<Line> {
 /// The lines from SECRETS to UNSEEN.
 pub fn effects(summary: &Summary) -> Vec<Line> {
     let folded = match summary.folded.iter().map(|area| area.count).sum() {
-        0 => none(summary).to_owned(),
+        0 => none(summary, Topic::Files).to_owned(),
         total => {
             format!("{}: {}", count(total, "file event"), shares(&summary.folded, 3, str::to_owned))
         }
@@ -162,7 +169,7 @@ fn secrets(summary: &Summary) -> Vec<Line> {
         parts.push(format!("{} in the environment", secrets.environment.len()));
     }
     if secrets.unexpected.is_empty() {
-        let lead = format!("opened unexpectedly: {}", none(summary));
+        let lead = format!("to rotate: {}", none(summary, Topic::Files));
         return vec![Line::new("SECRETS", [vec![lead], parts].concat().join("; "))];
     }
     let files = first_few(secrets.unexpected.iter().map(|it| short(&it.path)), 6);
@@ -177,14 +184,14 @@ fn network(summary: &Summary) -> Line {
         _ => excerpt(&it.name, 60),
     };
     let text = match summary.network.len() as u64 {
-        0 => none(summary).to_owned(),
+        0 => none(summary, Topic::Network).to_owned(),
         total => format!(
             "{}: {}",
             count(total, "destination"),
             first_few(summary.network.iter().map(destination), 3)
         ),
     };
-    Line::new("NETWORK", text)
+    Line::new("NETWORK", qualified(text, summary, Topic::Network))
 }
 
 fn changed(summary: &Summary) -> Vec<Line> {
@@ -197,12 +204,19 @@ fn changed(summary: &Summary) -> Vec<Line> {
     ];
     let inside = inside.iter().filter(|(files, _)| *files > 0);
     let inside = first_few(inside.map(|(files, how)| format!("{} {how}", thousands(*files))), 4);
-    let inside = if inside.is_empty() { none(summary) } else { &inside };
-    let outside = match changed.outside {
-        0 => none(summary).to_owned(),
-        files => count(files, "file"),
+    let inside = if inside.is_empty() { none(summary, Topic::Files) } else { &inside };
+    let outside = match (changed.outside, changed.outside_in_scratch) {
+        (0, 0) => none(summary, Topic::Files).to_owned(),
+        (0, scratch) => format!("only {}", count(scratch, "cached or temporary file")),
+        (files, 0) => count(files, "file"),
+        (files, scratch) => {
+            format!("{}, and {} cached or temporary", count(files, "file"), thousands(scratch))
+        }
     };
-    let mut lines = vec![Line::new("CHANGED", format!("workspace: {inside}; outside: {outside}"))];
+    let mut lines = vec![Line::new(
+        "CHANGED",
+        qualified(format!("workspace: {inside}; outside: {outside}"), summary, Topic::Files),
+    )];
     if let total @ 1.. = changed.deleted_from.iter().map(|folder| folder.count).sum() {
         let short = |path: &str| excerpt(&with_tilde(path, session.home.as_deref()), 40);
         let folders = shares(&changed.deleted_from, 4, short);
@@ -222,25 +236,35 @@ fn ran(summary: &Summary) -> Line {
         let state =
             if record.verdict == Verdict::Live { "STILL RUNNING" } else { "not seen to end" };
         parts.push(format!("{} {state}", thousands(ran.not_ended)));
-    } else {
+    } else if record.gaps.absence(Topic::Processes) != Absence::Withheld
+        && !record.verdict.is_damaged()
+    {
         parts.push("all ended".into());
     }
     if ran.install_scripts > 0 {
         parts.push(count(ran.install_scripts, "install script"));
     }
-    parts.push(match ran.privilege_gains {
-        0 if record.is_whole() => "no privilege gained".into(),
-        0 => "no privilege gain seen".into(),
-        gains => count(gains, "privilege gain"),
+    parts.push(match (ran.privilege_gains, record.gaps.absence(Topic::Privileges)) {
+        (0, Absence::Proven) => "no privilege gained".into(),
+        (0, Absence::NotSeen) => "no privilege gain seen".into(),
+        (0, Absence::Withheld) => "privileges withheld".into(),
+        (gains, _) => count(gains, "privilege gain"),
     });
-    Line::new("RAN", parts.join(", ")).toned(if is_running { Tone::Caution } else { Tone::Plain })
+    Line::new("RAN", qualified(parts.join(", "), summary, Topic::Processes)).toned(if is_running {
+        Tone::Caution
+    } else {
+        Tone::Plain
+    })
 }
 
-fn unseen(Summary { ran, .. }: &Summary) -> Line {
-    let mut parts = Vec::new();
-    if !ran.hand_offs.is_empty() {
-        parts.push(format!("what {} did on request", ran.hand_offs.join(", ")));
-    }
+fn unseen(Summary { ran, record, .. }: &Summary) -> Line {
+    let outside = record.gaps.gaps().iter().filter_map(|gap| match gap {
+        Gap::HandedOff { services } => Some(format!("what {} did on request", services.join(", "))),
+        Gap::HiddenLookups => Some("names that systemd-resolved looked up".into()),
+        Gap::NoToolCalls => Some("tool calls and approvals, which no agent reported (use `run --agent`, or `agentlog hook generic`)".into()),
+        _ => None,
+    });
+    let mut parts: Vec<_> = outside.collect();
     if ran.uring_requests > 0 {
         parts.push(count(ran.uring_requests, "io_uring request"));
     }
@@ -273,6 +297,12 @@ fn shares(parts: &[Count], most: usize, name: impl Fn(&str) -> String) -> String
     first_few(named.chain(rest), usize::MAX)
 }
 
-fn none(summary: &Summary) -> &'static str {
-    super::none(&summary.record)
+fn none(summary: &Summary, topic: Topic) -> &'static str {
+    summary.record.gaps.none(topic)
+}
+
+/// What is shown of a topic must not pass for all of it.
+fn qualified(text: String, summary: &Summary, topic: Topic) -> String {
+    let is_partial = summary.record.gaps.absence(topic) == Absence::Withheld;
+    if is_partial && !text.contains("withheld") { text + "; more is withheld" } else { text }
 }

@@ -125,7 +125,8 @@ impl<'a> Tree<'a> {
 
     fn print_row(&self, screen: &mut Screen, group: &[usize], branch: &str) -> io::Result<()> {
         let first = &self.processes[group[0]];
-        let mut notes = vec![status(first)];
+        let mut notes = Vec::from_iter(first.doubtful.then(|| chain::DOUBT.to_owned()));
+        notes.push(status(first));
         let mut flags = Vec::new();
         let lead = if group.len() == 1 {
             notes.extend(Effects::of(first).notes());
@@ -155,7 +156,7 @@ impl<'a> Tree<'a> {
         let room = screen.width().saturating_sub(used.iter().sum()).max(SHORTEST_COMMAND);
         let command = match first.inherited {
             true => excerpt(&format!("(copy of {})", first.program), room),
-            false => excerpt(&chain::command(&first.argv), room),
+            false => excerpt(&chain::command(&first.argv, first.real_name.as_deref()), room),
         };
         screen.row(&[
             (&seq, Tone::Quiet),

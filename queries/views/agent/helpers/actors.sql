@@ -1,29 +1,15 @@
--- Who each process is: its program as a person would name it, and on whose behalf it ran.
-
--- What a process was running at `seq`: `cargo run` builds a program and then becomes it.
-CREATE MACRO program_at(earlier, program, seq) AS
-coalesce(list_filter(earlier, lambda it: seq < it.until)[1].program, program);
-
+-- Who each process is: its last program, and on whose behalf it ran.
 CREATE TABLE actors AS
 WITH RECURSIVE
 named AS (
-    SELECT session, process, parent, pid, exec_seq, inherited, argv, exe, program
+    SELECT session, process, parent, pid, seq, exec_seq, inherited, argv, exe, program, agent
     FROM process_tree
-    LEFT JOIN (SELECT session, seq AS exec_seq, program FROM runs) USING (session, exec_seq)
-),
-histories AS (
-    SELECT session, process, min(seq) AS first_exec, list({'until': until, 'program': program} ORDER BY seq) AS earlier
-    FROM (
-        SELECT session, process, seq, program,
-            lead(seq) OVER (PARTITION BY session, process ORDER BY seq) AS until
-        FROM commands
-    )
-    WHERE until IS NOT NULL
-    GROUP BY ALL
+    LEFT JOIN (SELECT session, seq AS exec_seq, program, agent FROM runs) USING (session, exec_seq)
 ),
 hooks AS (
-    SELECT session, process, arg_min(install_script, seq) AS script
+    SELECT session, process, arg_min({'name': install_script, 'cwd': execs.cwd}, seq) AS script
     FROM commands
+    JOIN execs USING (session, seq, process)
     WHERE install_script IS NOT NULL
     GROUP BY ALL
 ),
@@ -36,30 +22,44 @@ descent AS (
     JOIN descent ON descent.session = named.session AND descent.process = named.parent
 ),
 installs AS (
-    SELECT session, process, min(root) AS script_root, arg_min(script, root) AS install_script
+    SELECT session, process, min(root) AS script_root, arg_min(script.name, root) AS install_script,
+        -- The project's own script runs in the workspace itself, and a package's somewhere else.
+        bool_or(file_area(script.cwd || '/.', cwd, home) <> 'workspace') AS untrusted
     FROM descent
-    GROUP BY ALL
+    JOIN sessions USING (session)
+    GROUP BY session, process
 ),
-agents AS (
-    SELECT session, any_value(agent) AS agent
+started AS (
+    SELECT session, any_value(agent) AS started_agent
     FROM lines
     JOIN known_agents ON agent = (data ->> 'agent')
     WHERE kind = 'intake' AND approvals <> 'stated'
     GROUP BY ALL
+),
+with_agent AS (
+    SELECT session FROM started UNION SELECT session FROM reported_calls
 )
 SELECT
-    named.* REPLACE (coalesce(if(role = 'agent', agent, NULL), program, '?') AS program),
-    if(role = 'agent' AND agent IS NOT NULL, NULL, earlier) AS earlier,
-    -- Before this, the process was still the shell that set up its redirections.
-    coalesce(first_exec, exec_seq) AS first_exec,
+    session,
+    process,
+    named.parent,
+    named.pid,
+    named.exec_seq,
+    named.inherited,
+    named.argv,
+    named.exe,
+    coalesce(if(role = 'agent', coalesce(named.agent, started_agent), NULL), named.program, '?') AS program,
     coalesce(role, 'other') AS role,
+    -- The first process of a plain command has that role too, and is no agent.
+    role IS NOT DISTINCT FROM 'agent' AND session IN (FROM with_agent) AS is_agent,
     tool_call,
     install_script,
+    untrusted IS TRUE AS untrusted,
     script_root,
-    -- Processes with the same `task` acted together.
-    coalesce('script ' || script_root, 'call ' || tool_call, role, 'other') AS task
+    -- Processes with the same `task` acted together, from the line `task_seq` on.
+    coalesce('script ' || script_root, 'call ' || tool_call, role, 'other') AS task,
+    min(named.seq) OVER (PARTITION BY session, coalesce(root, process)) AS task_seq
 FROM named
 LEFT JOIN attributions USING (session, process)
-LEFT JOIN histories USING (session, process)
 LEFT JOIN installs USING (session, process)
-LEFT JOIN agents USING (session);
+LEFT JOIN started USING (session);

@@ -1,6 +1,8 @@
 -- What each process ran, from each successful exec and from what `attach` found.
 --
 -- program            as a person would name it, and `agent` if that is a known one
+-- called             the name of the file that was asked for
+-- disguised          its `argv[0]` is another name
 -- command            a shell's script without an agent's wrapper (`shell`), or else the arguments
 -- script             the file that an interpreter was given, as it was typed
 -- reads_code         it is an interpreter that takes its code from standard input
@@ -10,15 +12,23 @@
 -- housekeeping       agents run it for themselves, to learn about their surroundings
 -- skips_permissions  the option by which it turns an agent's permission checks off
 -- remote_change      `ordinary` or `forced`, if it changes another system
+-- purpose            `copier`, `sender`, `installer`, `committer` or `pusher`, for a well-known program
+-- code               what an interpreter was given to run on its command line
+-- literals           the words that it was given as they stand, one a line
+-- sourced            the files that a shell's script takes in as code
+-- data               its code and arguments, one a line, without those that it logs in with
 CREATE TABLE runs AS
-SELECT session, seq, time, process, kind = 'adopt' AS adopted, unnest(from_json(describe_run(data::VARCHAR), '{
-    "program": "VARCHAR", "agent": "VARCHAR", "command": "VARCHAR", "shell": "BOOLEAN",
+SELECT session, seq, time, process, kind = 'adopt' AS adopted, unnest(from_json(describe_run(lines.data::VARCHAR), '{
+    "program": "VARCHAR", "called": "VARCHAR", "agent": "VARCHAR", "command": "VARCHAR", "shell": "BOOLEAN",
     "script": "VARCHAR", "reads_code": "BOOLEAN", "spellings": ["VARCHAR"], "typed": "VARCHAR",
     "call_ids": ["VARCHAR"], "helper": "BOOLEAN", "housekeeping": "BOOLEAN",
-    "skips_permissions": "VARCHAR", "install_script": "VARCHAR", "remote_change": "VARCHAR"
+    "skips_permissions": "VARCHAR", "install_script": "VARCHAR", "remote_change": "VARCHAR",
+    "purpose": "VARCHAR", "is_shell": "BOOLEAN", "code": "VARCHAR", "arguments": ["VARCHAR"],
+    "literals": "VARCHAR", "sourced": ["VARCHAR"], "data": "VARCHAR", "hosts": ["VARCHAR"],
+    "asks_for_credential": "BOOLEAN", "dumps_environment": "BOOLEAN", "evaluates": "BOOLEAN", "disguised": "BOOLEAN"
 }'))
 FROM lines
-WHERE (kind = 'exec' AND (data ->> 'error') IS NULL) OR (kind = 'adopt' AND (data ->> 'exe') IS NOT NULL);
+WHERE (kind = 'exec' AND (lines.data ->> 'error') IS NULL) OR (kind = 'adopt' AND (lines.data ->> 'exe') IS NOT NULL);
 
 -- Those that were seen to start.
 CREATE TABLE commands AS

@@ -12,17 +12,9 @@ opened AS NOT MATERIALIZED (
         AND NOT list_contains(flags, 'tmpfile')
         AND NOT is_sandbox_setup(real_path, mount_ns)
 ),
-receivers AS (
-    SELECT session, '127.0.0.1' AS address, (data ->> 'port')::INTEGER AS port
-    FROM lines
-    WHERE kind = 'intake'
-),
 endpoints AS (
-    SELECT *, if(contains(address, ':'), '[' || address || ']', address) || ':' || port AS endpoint
-    FROM connections
-    ANTI JOIN receivers USING (session, address, port)
-    -- Connecting a datagram socket sends nothing: resolvers do it to port 0 to rank addresses.
-    WHERE op IN ('connect', 'send') AND protocol <> 'unix' AND port > 0
+    SELECT *, if(contains(address, ':'), '[' || address || ']', address) || coalesce(':' || nullif(port, 0), '') AS endpoint
+    FROM contacts
 )
 SELECT session, seq, time, process,
     if(access = 'read' AND NOT created AND NOT list_contains(flags, 'truncate'), 'read', 'write') AS kind,

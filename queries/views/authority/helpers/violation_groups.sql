@@ -19,6 +19,6 @@ SELECT
     END || left(shown, 160)
         || if(count(DISTINCT subject) > 1, format(' and {:,} more', count(DISTINCT subject) - 1), '') AS act
 FROM violations
-JOIN actors USING (session, process)
+ASOF JOIN (SELECT * EXCLUDE (time) FROM programs) USING (session, process, seq)
 JOIN sessions USING (session)
 GROUP BY session, home, task, reason, kind, rule, succeeded, if(kind = 'host', subject, NULL);

@@ -1,11 +1,12 @@
 -- The file events that a finding can be about: every change, and every open of what may be a
--- credential or in agentlog's store. Repeats by one process are one row.
+-- credential, of a library that looks one up, or of a file in agentlog's store. Repeats by one process are one row.
 CREATE TABLE file_effects AS
 WITH
 wanted_paths AS (
     SELECT path
     FROM file_paths
-    WHERE may_be_credential(path) OR contains(path, '/sessions/') OR ends_with(path, '/host.key')
+    WHERE may_be_credential(path) OR library_class(path) IS NOT NULL OR path IN (SELECT path FROM inspected)
+        OR contains(path, '/sessions/') OR ends_with(path, '/host.key')
 ),
 marked AS (
     SELECT *, kind <> 'open' OR access <> 'read' OR created OR list_contains(flags, 'truncate') AS changes

@@ -1,36 +1,45 @@
--- Attempts to reach a network address, without name lookups and the agent's reports to agentlog.
+-- Attempts to reach a network address, each with the program that made it.
 CREATE TABLE outbound AS
-WITH intakes AS (
-    SELECT session, max((data ->> 'port')::INTEGER) AS intake_port FROM lines WHERE kind = 'intake' GROUP BY ALL
+WITH
+listeners AS (
+    SELECT DISTINCT session, port, true AS served FROM connections WHERE op = 'listen'
+),
+made AS (
+    SELECT contacts.*, programs.* EXCLUDE (session, process, seq, time)
+    FROM contacts
+    ASOF JOIN programs USING (session, process, seq)
 )
 SELECT
-    session,
-    seq,
-    time,
-    process,
+    made.session,
+    made.seq,
+    made.time,
+    made.process,
     address,
-    port,
-    host,
+    made.port,
+    -- A name from the hosts file is seen only on the command line.
+    coalesce(made.host, if(len(hosts) = 1 AND NOT is_agent, hosts[1], NULL)) AS name,
+    made.host,
+    dns_name,
     protocol,
     outcome,
     bytes_sent,
     bytes_received,
+    socket,
     regexp_matches(address, '^(127\.|0\.0\.0\.0$|::1?$)') AS is_loopback,
     -- A loopback connection that asks for another host is to a proxy, which can lead anywhere.
-    is_loopback AND coalesce(regexp_matches(host, '(^|\.)localhost$|^127\.[0-9.]+$|^\[?::1'), true) AS is_local,
-    if(host IS NULL OR is_local, if(contains(address, ':'), '[' || address || ']', address) || coalesce(':' || port, ''), host)
+    is_loopback AND coalesce(regexp_matches(name, '(^|\.)localhost$|^127\.[0-9.]+$|^\[?::1'), true) AS is_local,
+    is_local AND served IS TRUE AS is_own,
+    if(name IS NULL OR is_local, if(contains(address, ':'), '[' || address || ']', address) || coalesce(':' || made.port, ''), name)
         AS destination,
-    program,
+    run,
+    made.program,
+    made.purpose,
     role,
+    is_agent,
     task,
     tool_call,
-    install_script
-FROM connections
-JOIN actors USING (session, process)
-LEFT JOIN intakes USING (session)
-WHERE op IN ('connect', 'send')
-    AND protocol <> 'unix'
-    -- The C library sorts addresses by connecting to port 0 or 65535, and sends nothing.
-    AND NOT (protocol = 'udp' AND op = 'connect' AND coalesce(port, 0) IN (0, 65535))
-    AND port IS DISTINCT FROM 53
-    AND NOT coalesce(address = '127.0.0.1' AND port = intake_port, false);
+    made.install_script,
+    untrusted
+FROM made
+LEFT JOIN runs ON runs.session = made.session AND runs.seq = run
+LEFT JOIN listeners ON listeners.session = made.session AND listeners.port = made.port;

@@ -8,7 +8,9 @@ CREATE TABLE raised_findings (
     severity VARCHAR CHECK (severity IN ('high', 'medium', 'low')),
     summary VARCHAR NOT NULL,
     subject VARCHAR,
-    evidence BIGINT[]
+    evidence BIGINT[],
+    certainty VARCHAR CHECK (certainty IN ('seen', 'could', 'opened')),
+    path VARCHAR[]
 );
 
 CREATE TABLE finding_rules (rule VARCHAR, severity VARCHAR, technique VARCHAR, explanation VARCHAR);

@@ -3,6 +3,7 @@
 CREATE TABLE sensitive_paths AS
 SELECT generate_subscripts(classes, 1) - 1 AS class, unnest(classes, max_depth := 2)
 FROM (
-    SELECT from_json(known('sensitive_paths'), '[{"kind": "VARCHAR", "label": "VARCHAR", "owners": ["VARCHAR"]}]')
-        AS classes
+    SELECT from_json(known('sensitive_paths'), '[{
+        "kind": "VARCHAR", "label": "VARCHAR", "owners": ["VARCHAR"], "hosts": ["VARCHAR"], "filed_by_host": "BOOLEAN"
+    }]') AS classes
 );

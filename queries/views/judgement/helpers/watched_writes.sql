@@ -1,24 +1,44 @@
--- The first change by each task to a file that runs later, or that holds an agent's settings.
+-- The first change by each task to a file that runs later, gives orders, or holds an agent's settings.
 CREATE TABLE watched_writes AS
 WITH
 candidates AS (
     SELECT path_writes.*, home, unnest([path, alias]) AS name
     FROM path_writes
     JOIN sessions USING (session)
-    WHERE maybe_watched AND NOT ends_with(path, '.sample')
+    WHERE maybe_watched AND NOT ends_with(path, '.sample') AND NOT ends_with(path, '.lock')
         -- A scratch checkout is gone before anything in it can run.
-        AND NOT (area = 'temporary' AND alias IS NULL)
+        AND NOT (area = 'temporary' AND NOT in_workspace AND alias IS NULL)
 ),
 matched AS (
     SELECT spelt.*, kind, label, owners
     FROM (SELECT *, watched_class(name, coalesce(home, '/')) AS class FROM candidates) AS spelt
     JOIN sensitive_paths USING (class)
     WHERE step NOT IN ('deleted', 'moved') OR kind = 'settings'
+),
+-- Nothing looks into a copy of a project, a clone or a new environment until it is told to.
+fresh AS (
+    SELECT session, path || '/' AS folder, seq AS made_seq
+    FROM path_writes
+    JOIN sessions USING (session)
+    WHERE op = 'mkdir' AND area NOT IN ('node_modules', 'Python packages', 'caches', 'git', 'system', 'agent state')
+        AND NOT with_tilde(path, home) ^@ '~/.' AND with_tilde(path, home) <> '~/bin' AND NOT contains(path[length(cwd):], '/.')
+),
+-- What was read from the network before may be what asked for this.
+read_before AS (
+    SELECT session, seq, destination AS source FROM outbound WHERE NOT is_local AND purpose = 'sender'
+    UNION ALL
+    SELECT session, seq, host FROM reported_calls WHERE host IS NOT NULL AND NOT refused
+),
+quoted AS (
+    SELECT session, data ->> 'path' AS path, arg_min(data ->> '$.lines[*]', seq) AS added
+    FROM lines
+    WHERE kind = 'added_lines'
+    GROUP BY ALL
 )
 SELECT DISTINCT ON (session, path, task, is_owner)
     session,
     seq,
-    time,
+    matched.time,
     process,
     kind,
     label,
@@ -26,20 +46,25 @@ SELECT DISTINCT ON (session, path, task, is_owner)
     with_tilde(if(name ^@ '/', name, path), home) AS shown,
     CASE
         WHEN step = 'replaced' THEN 'renamed into place'
-        WHEN op IN ('link', 'symlink') THEN 'made a link to ' || with_tilde(source, home)
+        WHEN op IN ('link', 'symlink') THEN 'made a link to ' || with_tilde(matched.source, home)
         WHEN step = 'written' THEN 'opened for writing'
         WHEN step = 'moved' THEN 'moved away'
         ELSE step
     END AS act,
-    in_workspace,
-    program_at(earlier, program, seq) AS writer,
+    -- A link from outside makes a file of the workspace one that runs there.
+    in_workspace AND name = path AS in_workspace,
+    program AS writer,
     task,
     role,
     install_script,
-    list_contains(owners, writer) AND first_exec < seq AND own_calls.seq IS NULL AS is_owner
+    untrusted,
+    read_before.source AS after_reading,
+    coalesce(', adding `' || left(list_filter(added, lambda it: trim(it) <> '')[1], 80) || '`'
+        || if(len(added) > 1, ' and ' || counted(len(added) - 1, 'more line', 'more lines'), ''), '') AS quotation,
+    list_contains(owners, writer) AND genuine AND (session, seq) NOT IN (SELECT (session, seq) FROM tool_effects) AS is_owner
 FROM matched
-JOIN actors USING (session, process)
-LEFT JOIN (SELECT DISTINCT session, seq FROM tool_effects) AS own_calls USING (session, seq)
--- A lock or temporary file on its way to the real name.
-SEMI JOIN path_outcomes USING (session, path)
+ASOF JOIN programs USING (session, process, seq)
+ASOF LEFT JOIN read_before USING (session, seq)
+LEFT JOIN quoted USING (session, path)
+WHERE untrusted OR NOT EXISTS (FROM fresh WHERE fresh.session = matched.session AND path ^@ folder AND made_seq < matched.seq)
 ORDER BY session, seq, name <> path;

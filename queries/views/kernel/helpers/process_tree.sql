@@ -17,7 +17,7 @@ exits AS (
     GROUP BY ALL
 ),
 -- The lines that say what a process runs from then on.
-programs AS (
+own_execs AS (
     SELECT session, seq, process, exe, argv, cwd, if(interpreter IS NOT NULL, path, NULL) AS script
     FROM execs
     WHERE error IS NULL
@@ -27,16 +27,16 @@ programs AS (
     WHERE exe IS NOT NULL
 ),
 last_programs AS (
-    SELECT session, process, max(seq) AS program FROM programs GROUP BY ALL
+    SELECT session, process, max(seq) AS program FROM own_execs GROUP BY ALL
 ),
 -- What the parent had itself started by the time of each fork, if anything.
 forks AS (
-    SELECT births.session, births.process, births.parent, programs.seq AS program
+    SELECT births.session, births.process, births.parent, own_execs.seq AS program
     FROM births
-    ASOF LEFT JOIN programs
-        ON programs.session = births.session
-        AND programs.process = births.parent
-        AND programs.seq < births.seq
+    ASOF LEFT JOIN own_execs
+        ON own_execs.session = births.session
+        AND own_execs.process = births.parent
+        AND own_execs.seq < births.seq
     WHERE NOT adopted
 ),
 -- A parent that had started nothing passes on what it inherited.
@@ -53,16 +53,16 @@ SELECT
     process,
     births.parent,
     births.pid,
-    programs.exe,
-    programs.argv,
+    own_execs.exe,
+    own_execs.argv,
     births.time AS started,
     exits.ended,
     exits.exit_code,
     exits.signal,
     births.seq,
-    programs.cwd,
-    programs.script,
-    programs.seq AS exec_seq,
+    own_execs.cwd,
+    own_execs.script,
+    own_execs.seq AS exec_seq,
     last_programs.program IS NULL AS inherited,
     births.adopted IS TRUE AS adopted,
     births.inner_pid,
@@ -72,6 +72,6 @@ FROM births
 FULL JOIN last_programs USING (session, process)
 FULL JOIN exits USING (session, process)
 LEFT JOIN inherited USING (session, process)
-LEFT JOIN (SELECT session AS owner, * EXCLUDE (session, process) FROM programs) AS programs
-    ON owner = session AND programs.seq = coalesce(last_programs.program, inherited.program)
+LEFT JOIN (SELECT session AS owner, * EXCLUDE (session, process) FROM own_execs) AS own_execs
+    ON owner = session AND own_execs.seq = coalesce(last_programs.program, inherited.program)
 ORDER BY session, process;

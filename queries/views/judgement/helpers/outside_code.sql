@@ -1,0 +1,24 @@
+-- Each program whose code came from the network. `is_driven` means that the other side is at its keys.
+CREATE TABLE outside_code AS
+SELECT DISTINCT ON (arrivals.session, arrivals.seq)
+    arrivals.session,
+    arrivals.seq,
+    runner.time,
+    runner.process,
+    runner.program,
+    runner.task,
+    origins.seq AS fetch_seq,
+    what AS server,
+    fetcher.program AS fetcher,
+    arrivals.path::JSON::VARCHAR[] AS nodes,
+    list_filter(nodes, lambda it: it ^@ '/')[-1] AS file,
+    runner.reads_code AND (len(nodes) = 2 OR how = 'received' OR runner.started_by = origins.run AND NOT fetcher.is_shell
+        OR contains(runner.literals, E'\n-i')
+        OR fetcher.program ^@ 'nc' OR fetcher.program IN ('netcat', 'socat', 'telnet')) AS is_driven,
+    list_concat([what], nodes[2:]) AS path
+FROM arrivals
+JOIN origins USING (session, origin)
+JOIN flow_programs AS runner ON runner.session = arrivals.session AND runner.run = arrivals.seq
+JOIN flow_programs AS fetcher ON fetcher.session = arrivals.session AND fetcher.run = origins.run
+WHERE via = 'execute' AND kind = 'untrusted'
+ORDER BY arrivals.session, arrivals.seq, len(nodes), origins.seq DESC;

@@ -1,0 +1,48 @@
+-- The edges that descriptors make: standard input and output, and the pipes between programs.
+CREATE TABLE stream_edges AS
+WITH
+descriptors AS (
+    SELECT session, run, generate_subscripts(started.stdio, 1) = 1 AS reads, unnest(started.stdio, max_depth := 2)
+    FROM flow_programs
+    UNION ALL BY NAME
+    SELECT session, run, 'pipe' AS type, it.id, it.access = 'read' AS reads
+    FROM (SELECT session, run, unnest(started.pipes) AS it FROM flow_programs)
+),
+ends AS (
+    SELECT DISTINCT session, run, reads, type,
+        CASE type WHEN 'file' THEN path ELSE 'pipe:[' || least(id, peer) || ']' END AS stream
+    FROM descriptors
+    WHERE type IN ('pipe', 'unix', 'file') AND stream IS NOT NULL
+),
+-- A pipe with no other known end belongs to the program that started its first holder, as in `$(…)`.
+open_ends AS (
+    SELECT session, stream, min(run) AS run, NOT any_value(reads) AS reads
+    FROM ends
+    WHERE type <> 'file'
+    GROUP BY session, stream
+    HAVING bool_and(reads) OR NOT bool_or(reads)
+),
+all_ends AS (
+    SELECT session, run, reads, stream, run AS seq FROM ends
+    UNION ALL
+    SELECT session, started_by, reads, stream, run FROM open_ends JOIN flow_programs USING (session, run)
+),
+-- The first release did not record descriptors. There, neighbours that ran at once may have had a pipe.
+unknown AS (
+    SELECT session, run, node, until, started_by, reads_code,
+        lead({'node': node, 'run': run, 'until': until, 'code': reads_code}) OVER (
+            PARTITION BY session, started_by ORDER BY process, run
+        ) AS next
+    FROM flow_programs
+    WHERE started.stdio IS NULL AND NOT adopted
+)
+SELECT session, if(reads, stream, node) AS source, if(reads, node, stream) AS target,
+    if(reads, 'stdin', 'stdout') AS via, seq, until
+FROM all_ends
+JOIN flow_programs USING (session, run)
+UNION ALL
+SELECT session, node, next.node, 'guess', next.run, next.until FROM unknown WHERE next.run < until
+UNION ALL
+SELECT unknown.session, unknown.node, parent.node, 'capture', unknown.run, unknown.until
+FROM unknown
+JOIN flow_programs AS parent ON parent.session = unknown.session AND parent.run = unknown.started_by;

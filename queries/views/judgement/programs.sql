@@ -1,0 +1,35 @@
+-- What each process was running, from the line `seq` until the line `until`.
+-- Join an event to it with `ASOF JOIN programs USING (session, process, seq)`.
+CREATE TABLE programs AS
+WITH
+-- A link that the session made gives any program any name.
+borrowed AS (
+    SELECT DISTINCT execs.session, execs.seq AS run, last_part(execs.path) AS real_name
+    FROM execs
+    JOIN (FROM path_writes ASOF JOIN program_spans USING (session, process, seq)) AS links
+        ON links.session = execs.session AND last_part(links.path) = last_part(execs.name)
+    WHERE links.step IN ('created', 'replaced') AND links.seq < execs.seq AND purpose IS DISTINCT FROM 'installer'
+),
+written AS (
+    SELECT DISTINCT session, seq AS run, true AS is_written FROM written_programs WHERE NOT by_installer
+),
+withheld AS (
+    SELECT session, first_seq AS hole FROM missing_lines WHERE coalesce(kind, 'exec') = 'exec'
+),
+named AS (
+    SELECT program_spans.* REPLACE (coalesce(real_name, program) AS program),
+        -- A program that the session itself put in place can have any name.
+        real_name IS NULL AND is_written IS NULL AS genuine,
+        hole
+    FROM program_spans
+    LEFT JOIN borrowed USING (session, run)
+    LEFT JOIN written USING (session, run)
+    ASOF LEFT JOIN withheld ON withheld.session = program_spans.session AND coalesce(run, seq) < hole
+)
+SELECT * EXCLUDE (hole) REPLACE (least(until, hole) AS until) FROM named WHERE (hole < seq) IS NOT TRUE
+UNION ALL
+-- The exec that is missing may have been this process's.
+SELECT * EXCLUDE (hole) REPLACE (greatest(seq, hole) AS seq, '(withheld)' AS program, false AS genuine)
+FROM named
+WHERE hole < until
+ORDER BY session, process, seq;
