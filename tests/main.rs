@@ -7,6 +7,7 @@ mod contents;
 mod evidence;
 mod reading;
 mod recording;
+mod secrets;
 mod signal;
 mod snapshots;
 mod support;

@@ -4,7 +4,7 @@
 //! what such a folder is written with, and those after it serve every agent alike:
 //!
 //! ```text
-//! rule, settings, places, reader, hook_format, wiring -> descriptor -> known
+//! rule, settings, places, excerpt, reader, hook_format, wiring -> descriptor -> known
 //! known -> sensitive -> messages, commands, inherited, policy -> plan
 //! ```
 //!
@@ -13,6 +13,7 @@
 pub mod client;
 pub mod commands;
 mod descriptor;
+mod excerpt;
 mod hook_format;
 pub mod inherited;
 mod known;

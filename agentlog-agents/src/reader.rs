@@ -9,11 +9,9 @@ use agentlog_patterns::host::Host;
 use agentlog_patterns::scrub::Scrubber;
 use serde_json::Value;
 
+use crate::excerpt::{self, MAX_CONTENT, MAX_NAME, MAX_TEXT};
 use crate::rule::Roots;
 
-const MAX_NAME: usize = 512;
-const MAX_CONTENT: usize = 2 << 10;
-const MAX_TEXT: usize = 16 << 10;
 /// The kernel's limit for one argument, so any command that can run is kept whole.
 const MAX_COMMAND: usize = 128 << 10;
 const MAX_PATHS: usize = 64;
@@ -75,7 +73,7 @@ impl Reader<'_> {
     /// A short field, such as an id or a reason.
     pub fn name(&self, value: &Value) -> Option<String> {
         match value {
-            Value::String(text) if !text.is_empty() => Some(self.bounded("", text, MAX_NAME).0),
+            Value::String(text) if !text.is_empty() => Some(self.bounded(text, MAX_NAME)),
             Value::Number(number) => Some(number.to_string()),
             _ => None,
         }
@@ -94,7 +92,7 @@ impl Reader<'_> {
     }
 
     pub fn prompt(&self, text: &Value) -> Option<Said> {
-        Some(Said::Prompt(self.excerpt(text.as_str()?, MAX_TEXT)))
+        Some(Said::Prompt(excerpt::of_text(text.as_str()?, MAX_TEXT, self.scrubber)))
     }
 
     pub fn call(&self, id: &Value, tool: &Value, input: &Value) -> Call {
@@ -118,7 +116,7 @@ impl Reader<'_> {
             command: text
                 .as_ref()
                 .filter(|text| !text.starts_with("*** Begin Patch"))
-                .map(|text| self.bounded("", text.trim(), MAX_COMMAND).0),
+                .map(|text| self.bounded(text.trim(), MAX_COMMAND)),
             tool,
             ..Call::default()
         })
@@ -127,12 +125,12 @@ impl Reader<'_> {
     /// The output of a call that names a credential file is only fingerprinted.
     pub fn end(&self, call: &Call, output: &Value, failed: bool, milliseconds: &Value) -> End {
         let secret = names_any(call, self.is_credential_file);
-        let output = match output {
+        let mut output = match output {
             Value::Null => None,
-            Value::String(text) => Some(self.excerpt(text, if secret { 0 } else { MAX_CONTENT })),
-            _ if secret => Some(self.excerpt(&output.to_string(), 0)),
+            Value::String(text) => Some(excerpt::of_text(text, MAX_CONTENT, self.scrubber)),
             _ => Some(self.json(output, false)),
         };
+        output.iter_mut().filter(|_| secret).for_each(Excerpt::withhold);
         let milliseconds = milliseconds.as_u64().or_else(|| milliseconds.as_str()?.parse().ok());
         End { output, failed, took: Duration::from_millis(milliseconds.unwrap_or(0)) }
     }
@@ -152,74 +150,14 @@ impl Reader<'_> {
         call
     }
 
-    fn excerpt(&self, original: &str, limit: usize) -> Excerpt {
-        let (text, cut) = self.bounded("", original, limit);
-        self.standing_for(original, text, cut)
-    }
-
-    /// The excerpt is always valid JSON, unless there is no value at all.
     fn json(&self, value: &Value, paths_only: bool) -> Excerpt {
-        if value.is_null() {
-            return Excerpt::default();
-        }
-        let mut clean = value.clone();
-        let mut cut = false;
-        if let Some(fields) = clean.as_object_mut().filter(|_| paths_only) {
-            let before = fields.len();
-            fields.retain(|name, _| PATH_FIELDS.contains(&name.as_str()));
-            cut = fields.len() < before;
-        }
-        let mut room = MAX_TEXT;
-        cut |= self.clean("", &mut clean, &mut room);
-        self.standing_for(&value.to_string(), clean.to_string(), cut)
-    }
-
-    /// Scrubs in place, drops whatever does not fit in `room`, and returns whether it cut.
-    fn clean(&self, name: &str, value: &mut Value, room: &mut usize) -> bool {
-        let mut cut = false;
-        *room = room.saturating_sub(name.len() + 8);
-        match value {
-            Value::String(text) => {
-                (*text, cut) = self.bounded(name, text, MAX_CONTENT);
-                *room = room.saturating_sub(text.len());
-            }
-            Value::Array(items) => {
-                let mut before = name.to_owned();
-                items.retain_mut(|item| {
-                    let fits = *room > 0;
-                    // In an argument list, a flag names the item after it.
-                    let flag =
-                        item.as_str().filter(|text| text.starts_with("--")).map(String::from);
-                    cut |= !fits || self.clean(&before, item, room);
-                    before = flag.unwrap_or_else(|| name.to_owned());
-                    fits
-                });
-            }
-            Value::Object(fields) => {
-                for (name, mut item) in std::mem::take(fields) {
-                    cut |= *room == 0;
-                    if *room > 0 {
-                        cut |= self.clean(&name, &mut item, room);
-                        fields.insert(self.bounded("", &name, MAX_NAME).0, item);
-                    }
-                }
-            }
-            _ => {}
-        }
-        cut
-    }
-
-    fn standing_for(&self, original: &str, text: String, cut: bool) -> Excerpt {
-        let fingerprint = self.scrubber.fingerprint(original.as_bytes());
-        Excerpt { text, size: original.len() as u64, fingerprint, cut }
+        excerpt::of_json(value, paths_only.then_some(PATH_FIELDS), self.scrubber)
     }
 
     /// Scrubs past the limit first, so that no cut leaves half a secret unrecognised.
-    fn bounded(&self, name: &str, original: &str, limit: usize) -> (String, bool) {
-        let head = &original[..original.floor_char_boundary(limit + (8 << 10))];
-        let text = self.scrubber.named(name, head);
-        let end = text.floor_char_boundary(limit);
-        (text[..end].to_owned(), end < text.len() || head.len() < original.len())
+    fn bounded(&self, original: &str, limit: usize) -> String {
+        let text = self.scrubber.text(&original[..original.floor_char_boundary(limit + (8 << 10))]);
+        text[..text.floor_char_boundary(limit)].to_owned()
     }
 }
 

@@ -31,6 +31,9 @@ pub struct Request {
 #[derive(Serialize, Deserialize)]
 pub struct Opening {
     pub command: Command,
+    /// The names and values of the command's variables. Their secrets are learnt, and none is kept.
+    #[serde(default)]
+    pub environment: Vec<(String, String)>,
     pub home: Option<String>,
     /// The path of `agentlog`.
     pub launcher: String,

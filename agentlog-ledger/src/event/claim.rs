@@ -1,6 +1,7 @@
 //! What agents say about themselves. These are claims, unlike the kernel's events.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -117,6 +118,20 @@ pub struct Excerpt {
     pub fingerprint: String,
     #[serde(skip_serializing_if = "is_default")]
     pub cut: bool,
+    /// The fingerprints of the secrets anywhere in the original.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub secrets: Vec<String>,
+    /// All of it, scrubbed, on its way to be stored beside the ledger. It is absent if it is of
+    /// a credential file.
+    #[serde(skip)]
+    pub whole: Option<Arc<str>>,
+}
+
+impl Excerpt {
+    /// Leaves only what stands for the text.
+    pub fn withhold(&mut self) {
+        (self.text, self.cut, self.whole) = (String::new(), true, None);
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]

@@ -11,6 +11,7 @@ pub mod kernel;
 pub mod net;
 pub mod privilege;
 pub mod process;
+pub mod secrets;
 pub mod session;
 pub mod version;
 

@@ -33,6 +33,10 @@ pub fn is_secret(name: &str) -> bool {
         || ENDINGS.iter().any(|ending| ends_with_letters(name, ending))
 }
 
+pub(super) fn is_authorization(name: &str) -> bool {
+    ends_with_letters(name, "authorization")
+}
+
 fn ends_with_letters(name: &str, ending: &str) -> bool {
     let mut letters = name.bytes().rev().filter(|byte| !matches!(byte, b'_' | b'-'));
     ending.bytes().rev().all(|wanted| letters.next().is_some_and(|got| got | 0x20 == wanted))

@@ -3,10 +3,11 @@
 use std::ops::Range;
 
 use super::names::{self, ShortFlag};
-use super::{MARKER, shapes, value};
+use super::{MARKER, issuers, looks, shapes, value};
 
 /// In `name: word`, which may be prose, a shorter word is not taken for a secret.
 const SHORTEST_IN_PROSE: usize = 8;
+const LONGEST_SCHEME: usize = 16;
 
 /// Carries what one argument says about the next, so that argv reads as its script does.
 #[derive(Default)]
@@ -44,7 +45,7 @@ impl Scanner {
         };
         let first = self.expected.take().and_then(|expected| input.expected(expected, 0));
         let mut at = first.map_or(0, &mut hide);
-        let mut longest = at;
+        let (mut longest, mut in_urls) = (at, Vec::new());
         while at < bytes.len() {
             let start = at;
             while at < bytes.len() && is_word(bytes[at]) {
@@ -52,13 +53,17 @@ impl Scanner {
             }
             if at == start {
                 at += self.punctuation(&bytes[at..]);
+            } else if bytes[at..].starts_with(b"://") {
+                in_urls.extend(shapes::url_password(text, at + 3));
             } else if let Some(secret) = self.after_word(&input, start..at) {
                 at = hide(secret);
             }
             longest = longest.max(at - start);
         }
-        if longest >= shapes::SHORTEST_TOKEN {
-            secrets.extend(shapes::tokens(text));
+        secrets.extend(in_urls.into_iter().flat_map(|password| value::words(text, password)));
+        if longest >= issuers::SHORTEST_TOKEN {
+            secrets.extend(issuers::tokens(text));
+            secrets.extend(shapes::key_headings(bytes).flat_map(|at| shapes::key_body(bytes, at)));
         }
         secrets
     }
@@ -77,13 +82,13 @@ impl Scanner {
     fn after_word(&mut self, input: &Text, word: Range<usize>) -> Option<Range<usize>> {
         let text = input.text;
         let (name, rest) = (&text[word.clone()], &text[word.end..]);
-        if rest.starts_with("://") {
-            return shapes::url_password(text, word.end + 3);
-        }
-        if matches!(name, "KEY-----" | "BLOCK-----") {
-            let label = &text[..word.start];
-            let private = label.ends_with("PRIVATE ") || label.ends_with("PRIVATE KEY ");
-            return private.then(|| shapes::key_body(text, word.end)).flatten();
+        // On a diff's removed line, a setting looks like a flag.
+        if name.starts_with('-') && rest.trim_start_matches(' ').starts_with([':', '=']) {
+            let is_joined =
+                rest.starts_with('=') || (rest.starts_with(':') && !rest.starts_with(": "));
+            if !is_joined {
+                return input.assigned(word);
+            }
         }
         // `aws configure set` takes a name and its value as a flag would.
         if name.starts_with('-')
@@ -94,7 +99,11 @@ impl Scanner {
         if name == "Bearer" && rest.starts_with(' ') {
             return input.in_prose(word.end + 1);
         }
-        self.short_flag = names::password_flag(name).or(self.short_flag);
+        if let Some(flag) = names::password_flag(name)
+            && may_be_run(&text[..word.start])
+        {
+            self.short_flag = Some(flag);
+        }
         input.assigned(word)
     }
 
@@ -132,7 +141,7 @@ impl Scanner {
             self.expected = Some(expected);
             return None;
         }
-        let gap = if rest.starts_with('=') { 1 } else { blanks(rest) };
+        let gap = if rest.starts_with('=') { 1 } else { next_argument(rest) };
         if gap == 0 {
             return None;
         }
@@ -180,15 +189,66 @@ impl Text<'_> {
             return value::find(text, sign + 1, !self.expands);
         }
         let at = sign + 1 + blanks(&text[sign + 1..]);
+        if names::is_authorization(name)
+            && let Some(secret) = self.after_scheme(value::skip_quotes(text, at))
+        {
+            return Some(secret);
+        }
         if value::skip_quotes(text, at) > at {
             return value::find(text, at, !self.expands);
         }
-        self.in_prose(at)
+        self.in_prose(at).or_else(|| self.as_setting(word.start, at))
     }
 
-    fn in_prose(&self, at: usize) -> Option<Range<usize>> {
-        value::find(self.text, at, false).filter(|secret| secret.len() >= SHORTEST_IN_PROSE)
+    /// The credential in `SCHEME CREDENTIAL`, whatever the scheme is called.
+    fn after_scheme(&self, at: usize) -> Option<Range<usize>> {
+        let end = value::word_end(self.text, at);
+        let is_scheme = end - at <= LONGEST_SCHEME && self.text[end..].starts_with(' ');
+        let secret = is_scheme.then(|| value::find(self.text, end + 1, false))??;
+        let word = &self.text[secret.clone()];
+        let is_capitalised = self.text[at..].starts_with(|it: char| it.is_ascii_uppercase());
+        let is_word = word.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'.');
+        (looks::is_distinctive(word) || is_capitalised && !is_word).then_some(secret)
     }
+
+    /// A value that may be the next word of a sentence, or a name in a program.
+    fn in_prose(&self, at: usize) -> Option<Range<usize>> {
+        value::find(self.text, at, false).filter(|secret| {
+            let word = &self.text[secret.clone()];
+            word.len() >= SHORTEST_IN_PROSE && looks::is_made_up(word) && !word.contains('[')
+        })
+    }
+
+    /// A word that is all that its line gives for the name at `name`.
+    fn as_setting(&self, name: usize, at: usize) -> Option<Range<usize>> {
+        let secret = value::find(self.text, at, false)?;
+        let (word, after) = (&self.text[secret.clone()], &self.text[secret.end..]);
+        let before = self.text[..name].trim_end_matches([' ', '\t', '+', '-']);
+        let is_alone = (before.is_empty() || before.ends_with('\n'))
+            && (after.is_empty() || after.starts_with(['\n', '\r']));
+        let is_identifier = word.contains(['_', '.', '[']);
+        (is_alone && word.len() >= SHORTEST_IN_PROSE && !is_identifier && !looks::is_stock(word))
+            .then_some(secret)
+    }
+}
+
+/// Whether a program's name after this text is a command, and not a folder or an option's value.
+fn may_be_run(before: &str) -> bool {
+    const TAKE_NAMES: [&str; 5] = ["-name ", "-iname ", "-user ", "-group ", "-path "];
+    match before.strip_suffix('/') {
+        Some(folder) => folder.ends_with("bin") || folder.ends_with('.'),
+        None => !TAKE_NAMES.iter().any(|option| before.ends_with(option)),
+    }
+}
+
+/// The distance to the next argument, in a script or in a list such as `["--token", "x"]`.
+fn next_argument(rest: &str) -> usize {
+    let closed = value::skip_quotes(rest, 0);
+    let Some(item) = rest[closed..].strip_prefix(',').filter(|_| closed > 0) else {
+        return blanks(rest);
+    };
+    let item = item.trim_start();
+    if value::skip_quotes(item, 0) > 0 { rest.len() - item.len() } else { 0 }
 }
 
 fn is_word(byte: u8) -> bool {

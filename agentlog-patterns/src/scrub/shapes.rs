@@ -1,79 +1,85 @@
-//! Finds secrets that are known by their own shape: tokens, private keys and URL passwords.
+//! Finds secrets that are known by their place: in a URL, or between the lines that frame a key.
 
 use std::ops::Range;
-use std::sync::LazyLock;
 
-use regex::bytes::{Regex, RegexBuilder};
-
-use super::{MARKER, value};
-
-/// Every token has a run of this many word characters, so other text is spared the search.
-pub const SHORTEST_TOKEN: usize = 16;
-
-static TOKENS: LazyLock<Regex> = LazyLock::new(|| {
-    let shapes = r"
-          gh[pousr]_[[:alnum:]]{20,} | github_pat_\w{20,}      # GitHub
-        | gl(?:pat|rt|dt)-[\w-]{20,}                           # GitLab
-        | (?:AKIA|ASIA)[0-9A-Z]{16}                            # AWS
-        | AIza[\w-]{30,} | ya29\.[\w-]{20,}                    # Google
-        | xox[abeprs]-[\w-]{12,} | xapp-\d-[\w-]{12,}          # Slack
-        | [sr]k_(?:live|test)_[[:alnum:]]{16,}                 # Stripe
-        | sk-(?:ant|proj|svcacct|or)-[\w-]{12,}                # model providers
-        | \b(?:sk-|hf_|gsk_|xai-|npm_)[[:alnum:]]{20,}         # the same, and npm
-        | pypi-AgE[\w-]{20,} | dckr_pat_[\w-]{20,}             # PyPI, Docker
-        | do[opr]_v1_[[:xdigit:]]{40,} | hv[sb]\.[\w-]{24,}    # DigitalOcean, Vault
-        | SG\.[\w-]{20,}\.[\w-]{20,}                           # SendGrid
-        | AGE-SECRET-KEY-1[0-9A-Z]{40,}
-        | eyJ[\w-]{13,}\.eyJ[\w-]+\.[\w-]*                     # JSON Web Tokens
-    ";
-    let regex = RegexBuilder::new(shapes).ignore_whitespace(true).unicode(false).build();
-    regex.expect("the token shapes are a valid expression")
-});
-
-pub fn tokens(text: &str) -> impl Iterator<Item = Range<usize>> {
-    TOKENS.find_iter(text.as_bytes()).map(|token| token.range())
-}
+use super::{MARKER, looks, value};
 
 /// The password in the URL whose authority begins at `start`, or a token in the user's place.
+///
+/// People rarely escape a password, so it may hold any punctuation but a quote.
 pub fn url_password(text: &str, start: usize) -> Option<Range<usize>> {
-    let rest = &text.as_bytes()[start..];
-    let length = rest.iter().take_while(|&&byte| byte != b'/' && value::is_plain(byte)).count();
-    let (userinfo, _host) = text[start..start + length].rsplit_once('@')?;
+    const LONGEST: usize = 1024;
+
+    let in_url = |byte: &&u8| **byte > b' ' && !b"\"'`".contains(byte);
+    let length = text.as_bytes()[start..].iter().take(LONGEST).take_while(in_url).count();
+    let url = &text[start..text.floor_char_boundary(start + length)];
+    let (before, after) = url.split_once('@')?;
+    let more = after.split(['/', '?', ',', ';', '&', '|']).next()?.rfind('@');
+    let userinfo = &url[..more.map_or(before.len(), |at| before.len() + 1 + at)];
+    let is_word = |text: &str| text.bytes().all(|it| value::is_plain(it) && !b"/?#[".contains(&it));
     let secret = match userinfo.split_once(':') {
-        Some((_user, password)) => password,
-        None if userinfo.len() >= 20 => userinfo,
-        None => return None,
+        Some((user, password)) if is_word(user) && !begins_with_port(password) => password,
+        None if userinfo.len() >= 20 && is_word(userinfo) => userinfo,
+        _ => return None,
     };
     let end = start + userinfo.len();
-    let is_variable = secret.starts_with('$') || secret.contains("${");
-    let literal = !secret.is_empty() && !is_variable && !userinfo.contains(MARKER);
-    literal.then(|| end - secret.len()..end)
+    let is_literal = !secret.starts_with('$') && !looks::is_placeholder(secret);
+    (is_literal && !secret.contains("://") && !userinfo.contains(MARKER))
+        .then(|| end - secret.len()..end)
 }
 
-/// The base64 lines of the private key whose `BEGIN` line ends at `start`.
-pub fn key_body(text: &str, start: usize) -> Option<Range<usize>> {
-    const FULL_LINE: usize = 24;
-    /// Room for headers such as `Proc-Type` between `BEGIN` and the key.
-    const HEADERS: usize = 200;
+/// As in `http://host:8080/@scope`, where what looks like a password is a port and a path.
+fn begins_with_port(text: &str) -> bool {
+    let is_port = |port: &str| port.starts_with('$') || port.bytes().all(|it| it.is_ascii_digit());
+    text.split_once(['/', '?', ',', ';']).is_some_and(|(port, _)| is_port(port))
+}
 
-    let mut body: Option<Range<usize>> = None;
+/// Where the `BEGIN` line of each private key ends.
+pub fn key_headings(text: &[u8]) -> impl Iterator<Item = usize> {
+    memchr::memmem::find_iter(text, "PRIVATE KEY").filter_map(|at| {
+        let line = text[at.saturating_sub(32)..at].rsplit(|byte| *byte == b'-').next()?;
+        let is_there = |end: &&str| text[at..].starts_with(end.as_bytes());
+        let end = ["PRIVATE KEY-----", "PRIVATE KEY BLOCK-----"].into_iter().find(is_there)?;
+        line.starts_with(b"BEGIN ").then_some(at + end.len())
+    })
+}
+
+/// The base64 of the private key whose `BEGIN` line ends at `start`. It is in one piece, unless
+/// its lines are numbered, quoted or part of a diff.
+pub fn key_body(text: &[u8], start: usize) -> Vec<Range<usize>> {
+    const FULL_LINE: usize = 24;
+    /// Room for headers such as `Proc-Type` before the key, and for what precedes a line.
+    const MAX_GAP: usize = 200;
+
+    let is_base64 = |byte: &&u8| byte.is_ascii_alphanumeric() || b"+/=".contains(byte);
+    let mut body: Vec<Range<usize>> = Vec::new();
     let mut at = start;
-    while at < text.len() && (body.is_some() || at < start + HEADERS) {
-        let rest = &text.as_bytes()[at..];
-        let gap = line_break(rest);
-        let is_base64 = |byte: &&u8| byte.is_ascii_alphanumeric() || b"+/=".contains(byte);
-        let line = at + gap..at + gap + rest[gap..].iter().take_while(is_base64).count();
-        let after = &text.as_bytes()[line.end..];
-        let is_last = after[line_break(after)..].starts_with(b"-----END");
-        let is_key = line.len() >= FULL_LINE || (is_last && !line.is_empty());
-        if gap > 0 && is_key && !value::is_program(&text[line.clone()]) {
-            body = Some(body.map_or(line.start, |body| body.start)..line.end);
-        } else if body.is_some() || is_last {
+    while at < text.len().min(body.last().map_or(start, |last| last.end) + MAX_GAP) {
+        at += line_break(&text[at..]);
+        if text[at..].starts_with(b"-----") {
             break;
+        }
+        let line = at..at + text[at..].iter().take_while(is_base64).count();
+        let word = str::from_utf8(&text[line.clone()]).unwrap_or_default();
+        let is_last =
+            !body.is_empty() && word.len().is_multiple_of(4) && ends_key(&text[line.end..]);
+        let is_full = word.len() >= FULL_LINE && !word.bytes().all(|it| it.is_ascii_lowercase());
+        if (is_full || is_last && !word.is_empty()) && !value::is_program(word) {
+            match body.last_mut() {
+                Some(last) if last.end + line_break(&text[last.end..]) == at => last.end = line.end,
+                _ => body.push(line.clone()),
+            }
         }
         at = line.end.max(at + 1);
     }
     body
+}
+
+/// Whether the next line is the `END` line.
+fn ends_key(rest: &[u8]) -> bool {
+    let gap = line_break(rest);
+    let next = rest[gap..].iter().take(80).take_while(|byte| **byte != b'\n').count();
+    gap > 0 && memchr::memmem::find(&rest[gap..gap + next], b"-----END").is_some()
 }
 
 /// The length of the white space, real or escaped, at the start of `bytes`.

@@ -64,15 +64,23 @@ pub fn remainder(text: &str, first: &Range<usize>) -> Vec<Range<usize>> {
         Some(quote @ ('\'' | '"')) => after.find(quote),
         _ => is_own_argument().then_some(after.len()),
     };
-    let is_one_word = |rest: &&str| !rest.contains([' ', '\t', '\n', '`', '$', '=']);
-    let Some(rest) = length.map(|length| &after[..length]).filter(is_one_word) else {
-        return Vec::new();
-    };
-    let (mut parts, mut start) = (Vec::new(), first.end);
-    for word in rest.split(|it: char| it.is_ascii() && !is_plain(it as u8)) {
-        parts.extend(may_hide(word).then_some(start..start + word.len()));
+    let is_one_word = |length: &usize| !after[..*length].contains([' ', '\t', '\n', '`', '$', '=']);
+    let has_syntax = after.bytes().next().is_some_and(|byte| !is_plain(byte));
+    length
+        .filter(|length| has_syntax && is_one_word(length))
+        .map_or(Vec::new(), |length| words(text, first.end..first.end + length))
+}
+
+/// The parts of a password that lie between its shell syntax, and may be hidden.
+pub fn words(text: &str, password: Range<usize>) -> Vec<Range<usize>> {
+    let is_syntax = |it: char| it.is_ascii() && !is_plain(it as u8);
+    let is_whole = !text[password.clone()].contains(is_syntax);
+    let (mut parts, mut start) = (Vec::new(), password.start);
+    for word in text[password].split(is_syntax) {
+        parts.extend((is_whole || may_hide(word)).then_some(start..start + word.len()));
         start += word.len() + 1;
     }
+    parts.retain(|part| !part.is_empty());
     parts
 }
 
@@ -98,5 +106,6 @@ pub fn may_hide(word: &str) -> bool {
 
 pub fn is_program(word: &str) -> bool {
     SHELL_WORDS.contains(&word)
-        || PROGRAM_FOLDERS.iter().any(|folder| Path::new(folder).join(word).is_file())
+        || !word.contains('/')
+            && PROGRAM_FOLDERS.iter().any(|folder| Path::new(folder).join(word).is_file())
 }

@@ -1,20 +1,18 @@
 //! The worker's loop: moves events from the kernel into the ledger until the recording is over.
 
-use std::borrow::Cow;
 use std::os::fd::{AsFd, OwnedFd};
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use agentlog_ledger::Close;
+use agentlog_ledger::event::Time;
 use agentlog_ledger::event::kernel::{Event, Fact};
 use agentlog_ledger::event::process::Exit;
 use agentlog_ledger::event::session::{AgentExit, Survivor};
-use agentlog_patterns::scrub::Scrubber;
 use agentlog_sys::channel::{Channel, readable};
 use agentlog_sys::clock::Clock;
 use anyhow::{Result, anyhow};
 
-use super::{Context, Lines, Observer};
+use super::{Context, Lines, Lookout, Observer};
 use crate::link::{Order, Reason};
 use crate::protocol::{Notice, QUOTA_EXCEEDED};
 use crate::worker::capture::{BATCH, Capture};
@@ -32,7 +30,9 @@ pub struct Drain {
 
 struct Sink {
     lines: Lines,
-    scrubber: Arc<Scrubber>,
+    lookout: Lookout,
+    /// The time of the last event.
+    latest: Time,
     observers: Vec<Box<dyn Observer>>,
     agent_exit: Option<Exit>,
 }
@@ -56,10 +56,11 @@ impl Drain {
     pub fn new(
         capture: Capture,
         lines: Lines,
+        lookout: Lookout,
         observers: Vec<Box<dyn Observer>>,
         context: &Context,
     ) -> Self {
-        let sink = Sink { lines, scrubber: context.scrubber.clone(), observers, agent_exit: None };
+        let sink = Sink { lines, lookout, latest: 0, observers, agent_exit: None };
         Self { capture, sink, clock: context.clock, agent: Agent::Running }
     }
 
@@ -67,6 +68,7 @@ impl Drain {
     pub fn run(mut self, orders: &Channel, agent: &OwnedFd) -> Result<Notice> {
         let end = self.follow(orders, agent)?;
         self.capture.finish(&mut |event| self.sink.take(event));
+        self.sink.lookout.finish(&mut self.sink.lines);
         // An observer may take its time, and the news of a failure must not wait for that.
         if !matches!(end, End::LedgerFailed | End::Ordered(Reason::Quota)) {
             self.sink.each_observer(|observer, lines| {
@@ -95,8 +97,9 @@ impl Drain {
     fn follow(&mut self, orders: &Channel, agent: &OwnedFd) -> Result<End> {
         let mut last_event = Instant::now();
         loop {
+            let began = self.clock.now();
             let drained = self.capture.drain(&mut |event| self.sink.take(event));
-            self.sink.tick();
+            self.sink.tick(if drained < BATCH { began } else { self.sink.latest });
             if self.sink.lines.has_failed() {
                 return Ok(End::LedgerFailed);
             }
@@ -150,19 +153,12 @@ fn pause(drained: usize, quiet_for: Duration) -> Duration {
 
 impl Sink {
     fn take(&mut self, mut event: Event) {
-        match &mut event.fact {
-            Fact::Exec(exec) => {
-                exec.scrubbed |= self.scrubber.argv(&mut exec.argv);
-                for (name, value) in &mut exec.env {
-                    if let Cow::Owned(scrubbed) = self.scrubber.named(name, value) {
-                        *value = scrubbed;
-                        exec.scrubbed = true;
-                    }
-                }
-            }
-            Fact::Adopt(adopt) => adopt.scrubbed |= self.scrubber.argv(&mut adopt.argv),
-            Fact::Exit(exit) if event.process == Some(1) => self.agent_exit = Some(exit.clone()),
-            _ => {}
+        self.lookout.scrub(&mut event, &mut self.lines);
+        if let (Fact::Exit(exit), Some(1)) = (&event.fact, event.process) {
+            self.agent_exit = Some(exit.clone());
+        }
+        if event.process.is_some() {
+            self.latest = event.time;
         }
         self.lines.seal(event.time, event.process, &event.fact);
         for observer in &mut self.observers {
@@ -170,7 +166,9 @@ impl Sink {
         }
     }
 
-    fn tick(&mut self) {
+    /// Every event up to `drained` has been taken.
+    fn tick(&mut self, drained: Time) {
+        self.lookout.drained(drained, &mut self.lines);
         self.each_observer(|observer, lines| observer.tick(lines));
         self.lines.tick();
     }

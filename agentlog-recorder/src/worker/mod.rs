@@ -9,6 +9,7 @@ mod lines;
 mod observer;
 mod opening;
 mod routes_to_root;
+mod secrets;
 mod transcript;
 
 use std::ffi::OsString;
@@ -34,6 +35,7 @@ use self::indexer::Indexer;
 use self::lines::Lines;
 use self::observer::{Context, Observer};
 pub use self::opening::first_lines;
+use self::secrets::{Horizon, Lookout};
 use self::transcript::Transcriber;
 use crate::link::{Link, Report, Reporter, Subject};
 use crate::probes::Probes;
@@ -67,6 +69,7 @@ impl Worker {
         let opening: Opening = frame.parse()?;
         let context = Context {
             scrubber: Arc::new(Scrubber::new(self.fingerprint_key)),
+            horizon: Horizon::new(clock),
             runtime: start_runtime()?,
             clock,
             files,
@@ -79,6 +82,8 @@ impl Worker {
         for Warning { code, message } in self.warnings {
             lines.warn(code, message);
         }
+        lines.seal(0, None, &secrets::learn_environment(&opening.environment, &context.scrubber));
+        let lookout = Lookout::start(&context).context("cannot look out for secrets")?;
         let mut listeners = frame.descriptors;
         let feed = opening.transcript.then(|| listeners.pop()).flatten();
         let intake = intake::start(opening.plan, listeners, &context, &mut lines)?;
@@ -104,7 +109,7 @@ impl Worker {
         if !lines.has_failed() {
             lines.tell(Notice::Recording { session: session.to_string() });
         }
-        Drain::new(capture, lines, observers, &context).run(orders, &subject.pidfd)
+        Drain::new(capture, lines, lookout, observers, &context).run(orders, &subject.pidfd)
     }
 }
 

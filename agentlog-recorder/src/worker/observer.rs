@@ -11,6 +11,7 @@ use agentlog_sys::clock::Clock;
 
 use super::Lines;
 use crate::worker::contents::Folder;
+use crate::worker::secrets::Horizon;
 
 /// Follows a recording from the draining thread, so no method may block for long.
 pub trait Observer {
@@ -35,6 +36,8 @@ pub trait Observer {
 /// What an observer starts from. It has no privilege, and the agent's own file permissions.
 pub struct Context {
     pub scrubber: Arc<Scrubber>,
+    /// Text that does not come from the kernel waits for this before it is scrubbed.
+    pub horizon: Horizon,
     /// Runs on a thread of its own, with timers and sockets.
     pub runtime: tokio::runtime::Handle,
     pub clock: Clock,

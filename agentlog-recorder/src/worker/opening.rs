@@ -10,7 +10,7 @@ use agentlog_patterns::scrub::Scrubber;
 use agentlog_sys::accounts::Account;
 use anyhow::Result;
 
-use super::{Context, Lines, routes_to_root};
+use super::{Context, Lines, routes_to_root, secrets};
 use crate::link::Subject;
 use crate::protocol::Opening;
 
@@ -24,7 +24,9 @@ pub fn first_lines(subject: &Subject, opening: Opening, key: [u8; 32]) -> Result
     }
     let mut command = opening.command;
     command.attached = subject.attach;
-    command.scrubbed = Scrubber::new(key).argv(&mut command.argv);
+    let scrubber = Scrubber::new(key);
+    secrets::learn_environment(&opening.environment, &scrubber);
+    command.scrubbed = scrubber.argv(&mut command.argv);
     Ok([line(&host()), line(&user(subject, opening.home)), line(&command)].concat())
 }
 

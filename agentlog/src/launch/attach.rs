@@ -9,7 +9,7 @@ use std::path::Path;
 use agentlog_agents::Plan;
 use agentlog_agents::client::bind_hooks;
 use agentlog_ledger::event::session::Command;
-use agentlog_ledger::text::{from_bytes, from_os};
+use agentlog_ledger::text::{from_bytes, from_os, split_arguments};
 use agentlog_recorder::protocol::Opening;
 use agentlog_sys::status::Status;
 use anyhow::{Context, Result, ensure};
@@ -47,6 +47,12 @@ pub fn attach(store: &Path, recording: &Recording, pid: u32) -> Result<String> {
             attached: true,
             ..Command::default()
         },
+        environment: split_arguments(&environment)
+            .iter()
+            .filter_map(|entry| {
+                entry.split_once('=').map(|(name, value)| (name.into(), value.into()))
+            })
+            .collect(),
         home: home.map(|home| user::real_home(OsStr::from_bytes(home))),
         launcher: from_os(own_path()?),
         passwordless_sudo: raise::sudo_needs_no_password(Some(&user)),

@@ -92,6 +92,9 @@ pub fn run(run: Run) -> Result<(String, Ending)> {
             name: run.recording.name.clone(),
             ..Command::default()
         },
+        environment: std::env::vars_os()
+            .map(|(name, value)| (from_os(name), from_os(value)))
+            .collect(),
         home: prepared.home,
         launcher: from_os(own_path()?),
         passwordless_sudo: raise::sudo_needs_no_password(user.identity.as_ref()),

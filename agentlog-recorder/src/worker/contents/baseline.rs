@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use std::mem;
 use std::time::Instant;
 
+use agentlog_agents::sensitive::may_hold_credentials;
 use agentlog_ledger::contents::Stamp;
 use agentlog_ledger::contents::object;
 use agentlog_ledger::contents::start_index::{self, PACK_FILES, Pack, Packed};
@@ -69,6 +70,15 @@ impl Baseline {
         storage: &mut Storage,
         deadline: Instant,
     ) -> (Self, Result<Option<String>, Missed>) {
+        for (path, entry) in entries.iter() {
+            let name = String::from_utf8_lossy(path);
+            if may_hold_credentials(&name)
+                && Instant::now() < deadline
+                && let Ok(bytes) = disk::read(path, &entry.stamp)
+            {
+                storage.learn(&name, &bytes);
+            }
+        }
         let mut copier = Copier { storage, packs: Vec::new(), index: Vec::new(), bytes: 0 };
         let earlier = copier.storage.folder.open_earlier(root).ok().and_then(object::read);
         for pack in start_index::packs(&earlier.unwrap_or_default()) {

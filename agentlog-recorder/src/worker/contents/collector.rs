@@ -86,7 +86,16 @@ impl Collector {
     fn seal(&self, found: Found, lines: &mut Lines) {
         match found {
             Found::Snapshot(_) if self.requests.is_none() => {}
-            Found::Snapshot(snapshot) => lines.seal(self.clock.now(), None, &snapshot),
+            Found::Snapshot(snapshot) => {
+                if let Some(reason @ Missed::UserMount) = snapshot.missed {
+                    let why = reason.explain();
+                    lines.warn(
+                        "workspace_unreadable",
+                        format!("no version of the workspace's files is kept: {why}"),
+                    );
+                }
+                lines.seal(self.clock.now(), None, &snapshot);
+            }
             Found::Version(process, version) => lines.seal(self.clock.now(), process, &version),
             Found::Script(time, process, script) => lines.seal(time, Some(process), &script),
         }

@@ -29,7 +29,10 @@ impl Handle {
     }
 
     pub fn stamp(&self) -> Result<Stamp, Missed> {
-        fs::fstat(&self.0).map(Stamp::from).map_err(reason)
+        fs::fstat(&self.0).map(Stamp::from).map_err(|errno| match fs::fstatfs(&self.0) {
+            Ok(disk) if is_fuse(disk) => Missed::UserMount,
+            _ => reason(errno),
+        })
     }
 
     /// Elsewhere, as on NFS, a held file that is deleted lingers and keeps its folder from going.
@@ -85,7 +88,20 @@ pub fn open_folder(path: &[u8]) -> Result<OwnedFd, Missed> {
 
 fn open(path: &[u8], flags: OFlags) -> Result<OwnedFd, Missed> {
     let flags = flags | OFlags::NOFOLLOW | OFlags::CLOEXEC;
-    fs::openat2(CWD, path, flags, fs::Mode::empty(), ResolveFlags::NO_SYMLINKS).map_err(reason)
+    let opened = fs::openat2(CWD, path, flags, fs::Mode::empty(), ResolveFlags::NO_SYMLINKS);
+    opened.map_err(|errno| match errno {
+        Errno::ACCESS
+            if ancestors(path).find_map(|it| fs::statfs(it).ok()).is_some_and(is_fuse) =>
+        {
+            Missed::UserMount
+        }
+        errno => reason(errno),
+    })
+}
+
+/// FUSE refuses every process whose ids are not all its user's, and tells it only its own type.
+fn is_fuse(disk: fs::StatFs) -> bool {
+    disk.f_type == libc::FUSE_SUPER_MAGIC && disk.f_bsize == 0
 }
 
 fn reason(errno: Errno) -> Missed {

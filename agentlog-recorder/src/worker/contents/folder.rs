@@ -28,9 +28,7 @@ impl Folder {
 
     /// The start index of this user's newest session in the same workspace.
     pub(super) fn open_earlier(&self, workspace: &[u8]) -> io::Result<File> {
-        self.ask_for_file(&FileRequest::OpenEarlier {
-            workspace: blake3::hash(workspace).to_string(),
-        })
+        self.ask_for_file(&FileRequest::OpenEarlier { workspace: name_of(workspace) })
     }
 
     /// Hard-links an object from the session that [`Self::open_earlier`] found.
@@ -40,7 +38,7 @@ impl Folder {
 
     /// Offers a start index to this user's later sessions.
     pub(super) fn publish(&self, workspace: &[u8], index: &str) -> io::Result<()> {
-        let workspace = blake3::hash(workspace).to_string();
+        let workspace = name_of(workspace);
         self.ask(&FileRequest::Publish { workspace, index: index.into() }).map(drop)
     }
 
@@ -55,4 +53,9 @@ impl Folder {
         answer.parse::<Result<(), i32>>()?.map_err(io::Error::from_raw_os_error)?;
         Ok(answer.descriptors.pop().map(File::from))
     }
+}
+
+/// The context changes when the rules for what may be stored do, so that no older pack is inherited.
+fn name_of(workspace: &[u8]) -> String {
+    hex::encode(blake3::derive_key("agentlog 2 workspace", workspace))
 }

@@ -9,7 +9,7 @@
 
 mod baseline;
 mod collector;
-mod disk;
+pub mod disk;
 mod folder;
 mod interpreters;
 mod rules;
@@ -21,3 +21,4 @@ mod workspace;
 
 pub use collector::Collector;
 pub use folder::Folder;
+pub use touches::real_path;

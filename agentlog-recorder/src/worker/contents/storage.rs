@@ -8,8 +8,9 @@ use agentlog_agents::sensitive::may_hold_credentials;
 use agentlog_ledger::contents::Stamp;
 use agentlog_ledger::contents::object::Object;
 use agentlog_ledger::event::version::{Content, Missed, Mode};
-use agentlog_patterns::scrub::Scrubber;
-use memchr::memmem;
+use agentlog_ledger::text::from_edited;
+use agentlog_patterns::path::file_name;
+use agentlog_patterns::scrub::{Author, Scrubber, held};
 
 use super::folder::Folder;
 
@@ -70,8 +71,8 @@ impl Storage {
 
     /// All that may be kept of a file, if it holds credentials. Even its size says too much.
     pub fn as_credential(&mut self, path: &[u8], stamp: &Stamp, bytes: &[u8]) -> Option<Content> {
-        let is_plainly =
-            may_hold_credentials(&String::from_utf8_lossy(path)) || holds_private_key(bytes);
+        let is_plainly = may_hold_credentials(&String::from_utf8_lossy(path))
+            || self.scrubber.is_secret_file(bytes);
         if stamp.mode() == Some(Mode::Symlink) || !is_plainly && self.credentials.is_empty() {
             return None;
         }
@@ -84,6 +85,12 @@ impl Storage {
             fingerprint: Some(fingerprint),
             ..Missed::Credential.into()
         })
+    }
+
+    /// Learns the values in a credential file, so that the other files that repeat one are known.
+    pub fn learn(&self, path: &str, bytes: &[u8]) {
+        let secrets = held::in_file(file_name(path), &from_edited(bytes)).unwrap_or_default();
+        self.scrubber.learn(&secrets, Author::User);
     }
 
     pub fn commit(&mut self, Draft { content, object }: Draft) -> Content {
@@ -114,31 +121,5 @@ impl Storage {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
             Err(_) => Err(Missed::StoreFailed),
         }
-    }
-}
-
-/// A PEM header with key material after it, in a file or in a JSON string. Code that merely
-/// mentions the header does not count.
-fn holds_private_key(bytes: &[u8]) -> bool {
-    const HEADER_END: &[u8] = b"PRIVATE KEY-----";
-    memmem::find_iter(bytes, HEADER_END).any(|at| {
-        let rest = &bytes[at + HEADER_END.len()..];
-        let body = rest.strip_prefix(b"\\n").unwrap_or(rest).trim_ascii_start();
-        let is_base64 = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/".contains(byte);
-        body.starts_with(b"Proc-Type") || body.get(..40).is_some_and(|it| it.iter().all(is_base64))
-    })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_private_key_is_known_by_its_body() {
-        let (header, body) = ("-----BEGIN PRIVATE KEY-----", "FAKE".repeat(16));
-        for gap in ["\n", "\r\n", "\\n"] {
-            assert!(holds_private_key(format!("{header}{gap}{body}").as_bytes()));
-        }
-        assert!(!holds_private_key(format!("starts_with(\"{header}\") // {body}").as_bytes()));
     }
 }

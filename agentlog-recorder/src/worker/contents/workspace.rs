@@ -56,9 +56,10 @@ impl<F: FnMut(Option<ProcessId>, Version)> Workspace<F> {
         let mut walker = Walker { rules, unlisted: HashSet::new() };
         let (mut entries, mut weight) = (Entries::new(), 0);
         let mut snapshot = Snapshot::default();
-        if walker.rules.is_home() {
+        let on_user_mount = disk::stamp(&root).err().filter(|reason| *reason == Missed::UserMount);
+        snapshot.missed = on_user_mount.or(walker.rules.is_home().then_some(Missed::NotCopied));
+        if snapshot.missed.is_some() {
             walker.unlisted.insert(root.clone());
-            snapshot.missed = Some(Missed::NotCopied);
         } else {
             let unlisted = walker.walk(&root, deadline, |path, stamp| {
                 let has_room = weight < MAX_START_WEIGHT;

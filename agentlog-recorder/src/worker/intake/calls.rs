@@ -156,7 +156,7 @@ impl Calls {
         if let Some(End { mut output, failed, .. }) = end.filter(|_| !known.ended) {
             // A result need not repeat its call's input.
             if let Some(output) = output.as_mut().filter(|_| known.names_credential) {
-                (output.text, output.cut) = (String::new(), true);
+                output.withhold();
             }
             (known.ended, known.closed) = (true, Some(heard.time));
             // Telemetry spells an input its own way, so only a hook's can be compared.

@@ -26,6 +26,8 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream, UnixListener, UnixStream};
 use tokio::sync::{Semaphore, mpsc, oneshot};
 
+use crate::worker::secrets::Horizon;
+
 pub const MAX_CONNECTIONS: usize = 32;
 const PATIENCE: Duration = Duration::from_secs(10);
 
@@ -48,6 +50,7 @@ pub enum Peer {
 
 pub struct Server {
     pub scrubber: Arc<Scrubber>,
+    pub horizon: Horizon,
     pub places: Places,
     pub clock: Clock,
     pub redirect: Option<HeaderValue>,
@@ -96,6 +99,7 @@ impl Server {
         let pid = peer.pid().and_then(|pid| u32::try_from(pid).ok()).filter(|pid| *pid != 0);
         let mut bytes = Vec::new();
         (&mut stream).take(MAX_MESSAGE as u64 + 64).read_to_end(&mut bytes).await.ok()?;
+        self.horizon.catch_up().await;
 
         let (heading, payload) = bytes.split_at(memchr::memchr(b'\n', &bytes).unwrap_or(0));
         let mut words = str::from_utf8(heading).unwrap_or("").split(' ');
@@ -139,7 +143,9 @@ impl Server {
 
     async fn export(&self, request: Request<Incoming>, port: u16) -> Response<String> {
         let is_logs = request.method() == Method::POST && request.uri().path() == "/v1/logs";
-        let reports = match Limited::new(request.into_body(), MAX_MESSAGE).collect().await {
+        let body = Limited::new(request.into_body(), MAX_MESSAGE).collect().await;
+        self.horizon.catch_up().await;
+        let reports = match body {
             // Metrics and traces come to the same address, and say nothing that is needed.
             _ if !is_logs => Ok(Vec::new()),
             Ok(body) => messages::telemetry(&body.to_bytes(), self.reader()).ok_or("malformed"),

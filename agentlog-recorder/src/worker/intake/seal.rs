@@ -39,8 +39,6 @@ pub struct Intake {
 
 #[derive(Default)]
 pub(super) struct State {
-    /// Taken from the queue before the last drain, so their senders are known by now.
-    waiting: Vec<Message>,
     calls: Calls,
     /// Reporters that said themselves that no person is there.
     headless: Vec<Option<ProcessId>>,
@@ -69,18 +67,19 @@ impl Budget {
 }
 
 impl Intake {
-    fn take_queued(&mut self) {
+    /// A message is queued only once the drain has passed it, so its sender is known by now.
+    /// Returns whether there were any.
+    fn seal_queued(&mut self, lines: &mut Lines) -> bool {
         let queued = std::iter::from_fn(|| self.queue.try_recv().ok());
-        self.state.waiting.extend(queued.take(MESSAGES_PER_TICK));
-    }
-
-    fn seal_waiting(&mut self, lines: &mut Lines) {
-        for mut message in std::mem::take(&mut self.state.waiting) {
+        let messages: Vec<_> = queued.take(MESSAGES_PER_TICK).collect();
+        let has_any = !messages.is_empty();
+        for mut message in messages {
             let answer = message.receipt.take();
             let receipt = self.seal(message, lines);
             // The sender need not have waited.
             let _ = answer.map(|answer| answer.send(receipt));
         }
+        has_any
     }
 
     fn seal(&mut self, message: Message, lines: &mut Lines) -> Receipt {
@@ -222,8 +221,7 @@ impl Observer for Intake {
     }
 
     fn tick(&mut self, lines: &mut Lines) {
-        self.seal_waiting(lines);
-        self.take_queued();
+        self.seal_queued(lines);
         let now = self.clock.now();
         self.watch.tick(now, false, lines);
         if now >= self.state.next_count {
@@ -237,9 +235,7 @@ impl Observer for Intake {
         loop {
             let expected = self.lineage.unmatched_connects() > 0
                 || self.connections.available_permits() < MAX_CONNECTIONS;
-            self.take_queued();
-            let idle = self.state.waiting.is_empty();
-            self.seal_waiting(lines);
+            let idle = !self.seal_queued(lines);
             if (idle && !expected) || Instant::now() > deadline {
                 break;
             }

@@ -61,6 +61,7 @@ pub fn start(
     let connections = Arc::new(Semaphore::new(MAX_CONNECTIONS));
     let server = Server {
         scrubber: scrubber.clone(),
+        horizon: context.horizon.clone(),
         places,
         clock: context.clock,
         redirect: plan.redirect.and_then(|collector| collector.try_into().ok()),

@@ -5,6 +5,7 @@
 
 mod holdback;
 
+use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{self, Write};
 use std::os::fd::AsFd;
@@ -23,12 +24,15 @@ use agentlog_sys::channel::{Channel, readable};
 use agentlog_sys::clock::Clock;
 
 use self::holdback::Holdback;
-use super::{Context, Lines, Observer, yield_to_the_drain};
+use super::{Context, Horizon, Lines, Observer, yield_to_the_drain};
 use crate::protocol::Feed;
 
 const FRAME_AGE: Duration = Duration::from_secs(1);
 /// Output must not be a way to fill the disk that the ledger needs.
 const MAX_FILE_BYTES: u64 = 256 << 20;
+/// How much output may wait for the horizon before the agent has to wait too.
+const MAX_EARLY_BYTES: usize = 8 << 20;
+const HORIZON_POLL: Duration = Duration::from_millis(5);
 /// How long the launcher has to pass on the last output of an agent that has ended.
 const LAST_OUTPUT: Duration = Duration::from_secs(10);
 
@@ -45,10 +49,10 @@ impl Transcriber {
         let file = context.files.create(TRANSCRIPT)?;
         let mut store = Store { file, length: 0, events: Vec::new(), opened: None, sealed };
         let (feed, scrubber, clock) = (Arc::new(feed), context.scrubber.clone(), context.clock);
-        let source = feed.clone();
+        let (source, horizon) = (feed.clone(), context.horizon.clone());
         thread::Builder::new().name("transcript".into()).spawn(move || {
             yield_to_the_drain();
-            if let Err(error) = transcribe(&source, &scrubber, clock, &mut store) {
+            if let Err(error) = transcribe(&source, &scrubber, &horizon, clock, &mut store) {
                 let _ = store.sealed.send(Err(error));
             }
             // Otherwise the launcher would wait for room to write, and the agent with it.
@@ -97,26 +101,41 @@ impl Observer for Transcriber {
 fn transcribe(
     feed: &Channel,
     scrubber: &Scrubber,
+    horizon: &Horizon,
     clock: Clock,
     store: &mut Store,
 ) -> io::Result<()> {
     let mut streams = [Holdback::default(), Holdback::default()];
-    loop {
+    // Messages that the horizon has yet to pass.
+    let (mut early, mut early_bytes) = (VecDeque::<(Time, Vec<u8>)>::new(), 0);
+    let mut is_open = true;
+    while is_open || !early.is_empty() {
         if store.opened.is_some_and(|opened| opened.elapsed() >= FRAME_AGE) {
             store.write_frame()?;
         }
-        if readable([Some(feed.as_fd())], store.opened.map(|_| FRAME_AGE / 4))? == [false] {
-            continue;
-        }
-        let Ok(Some(message)) = feed.receive_frame() else { break };
-        match Feed::decode(&message.bytes).ok_or(io::ErrorKind::InvalidData)? {
-            Feed::Size { columns, rows } => {
-                store.add(clock.now(), "r", &format!("{columns}x{rows}"))?;
+        let pause = early.front().map(|_| HORIZON_POLL).or(store.opened.map(|_| FRAME_AGE / 4));
+        let source = (is_open && early_bytes < MAX_EARLY_BYTES).then(|| feed.as_fd());
+        if readable([source], pause)? == [true] {
+            match feed.receive_frame() {
+                Ok(Some(message)) => {
+                    early_bytes += message.bytes.len();
+                    early.push_back((clock.now(), message.bytes));
+                }
+                _ => is_open = false,
             }
-            Feed::Output { is_stderr, bytes } => {
-                let stream = &mut streams[usize::from(is_stderr)];
-                for (time, text) in stream.push(clock.now(), bytes, scrubber) {
-                    store.add(time, "o", &text)?;
+        }
+        while let Some((time, message)) = early.pop_front_if(|(time, _)| horizon.has_passed(*time))
+        {
+            early_bytes -= message.len();
+            match Feed::decode(&message).ok_or(io::ErrorKind::InvalidData)? {
+                Feed::Size { columns, rows } => {
+                    store.add(time, "r", &format!("{columns}x{rows}"))?
+                }
+                Feed::Output { is_stderr, bytes } => {
+                    for (time, text) in streams[usize::from(is_stderr)].push(time, bytes, scrubber)
+                    {
+                        store.add(time, "o", &text)?;
+                    }
                 }
             }
         }
