@@ -6,9 +6,12 @@
 pub mod contents;
 pub mod event;
 mod format;
+mod id;
 pub mod index;
+mod keys;
 pub mod store;
 pub mod text;
+pub mod tree;
 pub mod wording;
 
 pub use format::*;

@@ -4,13 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Time, Word, is_default, kinds};
-
-kinds! {
-    Inherited => "inherited",
-    Policy => "policy",
-    Settings => "settings",
-}
+use super::{Time, Word, is_default};
 
 /// What the agent's first process could do before it ran anything.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

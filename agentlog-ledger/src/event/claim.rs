@@ -6,12 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::authority::Rule;
-use super::{Body, ProcessId, Time, Word, is_default, kinds};
-
-kinds! {
-    Intake => "intake",
-    Discarded => "discarded",
-}
+use super::{ProcessId, Time, Word, is_default};
 
 /// Where the recorder listens for claims, and whom it expects to hear from.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -38,7 +33,7 @@ pub struct Discarded {
 }
 
 /// The line's `process` is the sender, when that is in the session.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Claim {
     pub agent: Word,
     pub channel: Channel,
@@ -50,7 +45,8 @@ pub struct Claim {
     /// When the agent says that it happened. Telemetry arrives late, in batches.
     #[serde(skip_serializing_if = "is_default")]
     pub at: Option<Time>,
-    #[serde(flatten)]
+    /// Which one it is, is the line's kind.
+    #[serde(flatten, skip_deserializing)]
     pub statement: Statement,
 }
 
@@ -63,7 +59,8 @@ pub enum Channel {
 }
 
 /// Who sent a claim, according to the kernel.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Sender {
     #[serde(skip_serializing_if = "is_default")]
     pub sender_pid: Option<u32>,
@@ -77,7 +74,7 @@ pub struct Sender {
     pub flag: Option<Flag>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Flag {
     InsideToolCall,
@@ -96,22 +93,15 @@ pub enum Statement {
     Grant(Grant),
 }
 
-impl Body for Claim {
-    fn kind(&self) -> &'static str {
-        match self.statement {
-            Statement::Notice(_) => "notice",
-            Statement::Prompt(_) => "prompt",
-            Statement::Call(_) => "tool_call",
-            Statement::Ask(_) => "tool_ask",
-            Statement::Decision(_) => "tool_decision",
-            Statement::Result(_) => "tool_result",
-            Statement::Grant(_) => "grant",
-        }
+impl Default for Statement {
+    fn default() -> Self {
+        Self::Notice(Notice::default())
     }
 }
 
 /// Scrubbed and bounded text, with the size and keyed fingerprint of the original.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Excerpt {
     pub text: String,
     pub size: u64,
@@ -134,7 +124,8 @@ impl Excerpt {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Notice {
     /// `start`, `end`, `turn_end`, `subagent_start`, `subagent_end`, `settings` or `instructions`.
     pub event: Word,
@@ -145,12 +136,14 @@ pub struct Notice {
     pub model: Option<String>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Prompt {
     pub prompt: Excerpt,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Call {
     /// The agent's id for the call. The recorder numbers the calls of an agent that has none.
     pub call: String,
@@ -177,7 +170,8 @@ pub struct Call {
 }
 
 /// The call that a later statement is about.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct About {
     #[serde(skip_serializing_if = "is_default")]
     pub call: Option<String>,
@@ -187,7 +181,8 @@ pub struct About {
 }
 
 /// The agent is about to ask for permission.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Ask {
     #[serde(flatten)]
     pub about: About,
@@ -198,7 +193,8 @@ pub struct Ask {
     pub headless: bool,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Decision {
     #[serde(flatten)]
     pub about: About,
@@ -214,7 +210,7 @@ pub struct Decision {
     pub reason: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
     Allowed,
@@ -236,7 +232,7 @@ pub enum Approver {
 }
 
 /// How `approver` is known.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Basis {
     Reported,
@@ -245,7 +241,8 @@ pub enum Basis {
     Unknown,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct CallResult {
     #[serde(flatten)]
     pub about: About,
@@ -261,7 +258,8 @@ pub struct CallResult {
 }
 
 /// Authority given or taken away during the session. A new mode revokes the one before it.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Grant {
     #[serde(skip_serializing_if = "is_default")]
     pub rules: Vec<Rule>,

@@ -2,12 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::kinds;
-
-kinds! {
-    Transcript => "transcript",
-}
-
 /// The next stretch of terminal output: one zstd frame in `contents/transcript.zst`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Transcript {

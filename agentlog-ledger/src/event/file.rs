@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Body, Word, is_default};
+use super::{Word, is_default};
 
 /// Where a file is, and how that is known.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -37,6 +37,13 @@ pub struct Location {
     pub cut: Option<u32>,
 }
 
+impl Location {
+    /// The best known path in the recorder's own view.
+    pub fn real_path(&self) -> &str {
+        self.origin.as_ref().or(self.inferred.as_ref()).unwrap_or(&self.path)
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Access {
@@ -64,12 +71,18 @@ pub struct Open {
     pub unconfirmed: bool,
 }
 
-impl Body for Open {
-    fn kind(&self) -> &'static str {
-        "open"
+impl Open {
+    pub fn has_flag(&self, flag: &str) -> bool {
+        self.flags.iter().any(|given| given == flag)
     }
 
-    fn plain_read(&self) -> Option<&str> {
+    /// Whether it changes the file or gets the means to. Even a read-only open can make a file or
+    /// empty it. Every other line about a file is a write.
+    pub fn writes(&self) -> bool {
+        self.access != Access::Read || self.created || self.has_flag("truncate")
+    }
+
+    pub(super) fn plain_read(&self) -> Option<&str> {
         // With no `..`, so that a new field cannot be forgotten here.
         match self {
             Self {
@@ -139,21 +152,4 @@ pub struct Change {
     pub error: Option<Word>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub unconfirmed: bool,
-}
-
-impl Body for Change {
-    fn kind(&self) -> &'static str {
-        match self.operation {
-            Operation::Unlink => "unlink",
-            Operation::Rename => "rename",
-            Operation::Mkdir => "mkdir",
-            Operation::Rmdir => "rmdir",
-            Operation::Link => "link",
-            Operation::Symlink => "symlink",
-            Operation::Truncate => "truncate",
-            Operation::Chmod => "chmod",
-            Operation::Chown => "chown",
-            Operation::Mknod => "mknod",
-        }
-    }
 }

@@ -2,12 +2,16 @@
 //!
 //! A line is a JSON object of `kind`, `time`, usually `process`, and the fields of one body.
 //! Kinds and fields are only ever added. A field that is absent, false or empty is left out.
+//! `kinds.rs` is the table of kinds, and [`Line`] reads any of them.
 
 pub mod authority;
 pub mod claim;
 pub mod content;
 pub mod file;
 pub mod kernel;
+mod kinds;
+pub mod ledger;
+mod line;
 pub mod net;
 pub mod privilege;
 pub mod process;
@@ -18,6 +22,9 @@ pub mod version;
 use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
+
+pub use self::kinds::{Group, Kind, Payload};
+pub use self::line::{Line, Unknown, as_json};
 
 /// Nanoseconds since the session began, on the boot clock.
 pub type Time = u64;
@@ -37,18 +44,6 @@ pub trait Body: Serialize {
         None
     }
 }
-
-/// Gives a body its one kind.
-macro_rules! kinds {
-    ($($body:ty => $kind:literal),+ $(,)?) => {$(
-        impl $crate::event::Body for $body {
-            fn kind(&self) -> &'static str {
-                $kind
-            }
-        }
-    )+};
-}
-pub(crate) use kinds;
 
 /// The fields that every line shares.
 #[derive(Debug, Deserialize)]
@@ -79,7 +74,7 @@ fn needs_escape(byte: u8) -> bool {
 
 fn encode_any(out: &mut Vec<u8>, time: Time, process: Option<ProcessId>, body: &impl Body) {
     #[derive(Serialize)]
-    struct Line<'a, B> {
+    struct Whole<'a, B> {
         kind: &'static str,
         time: Time,
         #[serde(skip_serializing_if = "Option::is_none")]
@@ -88,7 +83,7 @@ fn encode_any(out: &mut Vec<u8>, time: Time, process: Option<ProcessId>, body: &
         body: &'a B,
     }
     let kind = body.kind();
-    serde_json::to_writer(out, &Line { kind, time, process, body })
+    serde_json::to_writer(out, &Whole { kind, time, process, body })
         .expect("a body is a JSON object with string keys");
 }
 

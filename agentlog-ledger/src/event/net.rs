@@ -2,15 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Body, Word, is_default, kinds};
-
-kinds! {
-    Settled => "outcome",
-    Traffic => "traffic",
-    ServerName => "server_name",
-    Question => "dns_question",
-    Answer => "dns_answer",
-}
+use super::{Word, is_default};
 
 /// A TCP connection's number in its session. One `connect` or `accept` line carries it.
 pub type SocketId = u32;
@@ -61,17 +53,6 @@ pub struct Connection {
     /// The pid that listens on a Unix socket, when it is not in the tree.
     #[serde(default, skip_serializing_if = "is_default")]
     pub outside_pid: Option<u32>,
-}
-
-impl Body for Connection {
-    fn kind(&self) -> &'static str {
-        match self.operation {
-            Operation::Connect => "connect",
-            Operation::Send => "send",
-            Operation::Listen => "listen",
-            Operation::Accept => "accept",
-        }
-    }
 }
 
 /// How a pending connect ended.

@@ -2,13 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{ProcessId, Word, is_default, kinds};
-
-kinds! {
-    Privilege => "privilege",
-    Reach => "reach",
-    Uring => "uring",
-}
+use super::{ProcessId, Word, is_default};
 
 /// The identity after a call, whether or not it worked. Ids are the host's.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

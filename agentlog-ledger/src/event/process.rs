@@ -5,14 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::file::Location;
-use super::{ProcessId, Word, is_default, kinds};
-
-kinds! {
-    Adopt => "adopt",
-    Fork => "fork",
-    Exec => "exec",
-    Exit => "exit",
-}
+use super::{ProcessId, Word, is_default};
 
 /// A process that existed before the recording: the held agent, or one that `attach` found.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -73,6 +66,11 @@ pub struct Exec {
 }
 
 impl Exec {
+    /// The file that the kernel ran.
+    pub fn exe(&self) -> &str {
+        self.interpreter.as_ref().unwrap_or(&self.program.path)
+    }
+
     /// The path by which the program was asked for, unless that only names a descriptor.
     pub fn called(&self) -> &str {
         let is_named = |name: &&String| !name.starts_with("/proc/") && !name.starts_with("/dev/");

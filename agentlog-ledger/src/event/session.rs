@@ -1,20 +1,10 @@
-//! Lines about the recording itself. The ledger writes `header`, `heartbeat` and `close`.
+//! Lines about the recording itself.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{ProcessId, Word, is_default, kinds};
-
-kinds! {
-    Host => "host",
-    User => "user",
-    Command => "command",
-    Recorder => "recorder",
-    Warning => "warning",
-    AgentExit => "agent_exit",
-    Lost => "lost",
-}
+use super::{ProcessId, Word, is_default};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Host {

@@ -2,13 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Time, is_default, kinds};
-
-kinds! {
-    Snapshot => "snapshot",
-    Version => "version",
-    Script => "script",
-}
+use super::{Time, is_default};
 
 /// One look at the workspace. It follows the `version` lines that it gave.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

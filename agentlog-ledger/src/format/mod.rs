@@ -5,8 +5,6 @@ mod block;
 mod error;
 mod frames;
 mod head;
-mod id;
-mod keys;
 mod lines;
 mod reader;
 mod seal;
@@ -31,3 +29,5 @@ pub use syncer::Syncer;
 pub use verdict::{Report, Verdict};
 pub use verify::{Depth, Ending, Evidence, Witness, verify};
 pub use writer::Writer;
+
+use crate::{id, keys};

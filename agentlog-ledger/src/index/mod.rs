@@ -9,14 +9,12 @@ mod files;
 mod read;
 mod shape;
 
-use serde::{Deserialize, Serialize};
-
 pub use self::build::Builder;
 pub use self::files::Files;
 pub use self::read::Index;
 pub use self::shape::Shapes;
-use crate::event::kinds;
-use crate::format::Hash;
+pub use crate::event::ledger::{Part, Section};
+use crate::event::{Group, Kind};
 
 pub const FILE_NAME: &str = "index";
 /// A part in any other format is ignored, and its lines are read from the ledger.
@@ -24,32 +22,6 @@ const FORMAT: u32 = 1;
 /// Each part opens with the key of its hashes. It is not in the ledger, so that a bundle's reader
 /// cannot use them to test guesses at withheld lines.
 const KEY_BYTES: u64 = 32;
-
-kinds! { Part => "index" }
-
-/// The line that vouches for one part.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Part {
-    format: u32,
-    pub first: u64,
-    /// The first `seq` that it does not cover.
-    pub end: u64,
-    /// Where its key is in the file.
-    pub offset: u64,
-    /// Every line but those about files, each after its `seq` and a space, compressed.
-    pub lines: Section,
-    /// The shapes of the lines about files, each after its kind and a space, compressed.
-    pub shapes: Section,
-    /// The rest of those lines, as Parquet.
-    pub rows: Section,
-}
-
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Section {
-    pub offset: u64,
-    length: u64,
-    hash: Hash,
-}
 
 impl Part {
     /// Reads the `index` line at `seq`, which can vouch only for lines before it.
@@ -61,9 +33,5 @@ impl Part {
 
 /// Whether lines of this kind are rows of `files`.
 pub fn is_file_kind(kind: &str) -> bool {
-    const CHANGES: [&str; 10] = [
-        "unlink", "rename", "mkdir", "rmdir", "link", "symlink", "truncate", "chmod", "chown",
-        "mknod",
-    ];
-    kind == "open" || CHANGES.contains(&kind)
+    kind == "open" || Kind::named(kind).is_some_and(|kind| kind.group() == Group::File)
 }

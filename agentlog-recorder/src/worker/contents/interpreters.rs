@@ -12,7 +12,6 @@ use agentlog_patterns::command::{Code, CommandLine};
 use agentlog_patterns::path::file_name;
 
 use super::rules::is_never_followed;
-use super::touches::real_path;
 
 const EXTENSIONS: [&str; 10] = ["sh", "bash", "zsh", "py", "js", "cjs", "mjs", "ts", "pl", "rb"];
 const MAX_NAME_BYTES: usize = 255;
@@ -40,7 +39,11 @@ pub struct Interpreters {
 impl Interpreters {
     pub fn watch(&mut self, event: &Event) -> Option<Sighting> {
         let process = event.process?;
-        let run = |file| Sighting::Run { path: real_path(file).into(), time: event.time, process };
+        let run = |file: &Location| Sighting::Run {
+            path: file.real_path().into(),
+            time: event.time,
+            process,
+        };
         match &event.fact {
             Fact::Exec(exec) if exec.error.is_none() => {
                 self.waiting.remove(&process);
@@ -80,7 +83,7 @@ impl Interpreters {
 
 /// The path, if it is named like a script and is not part of a package.
 fn likely(file: &Location) -> Option<String> {
-    let path = real_path(file);
+    let path = file.real_path();
     let (_, extension) = path.rsplit_once('.')?;
     let is_packaged = |name: &str| name == "site-packages" || is_never_followed(name.as_bytes());
     (EXTENSIONS.contains(&extension) && !path.split('/').any(is_packaged)).then(|| path.into())

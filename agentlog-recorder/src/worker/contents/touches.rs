@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::mem;
 
-use agentlog_ledger::event::file::{Access, Location, Operation};
+use agentlog_ledger::event::file::{Location, Operation};
 use agentlog_ledger::event::kernel::{Event, Fact};
 use agentlog_ledger::event::{ProcessId, Time};
 
@@ -84,13 +84,8 @@ impl Watcher {
             }
         };
         match &event.fact {
-            Fact::Open(open) if open.error.is_none() => {
-                let truncates = || open.flags.iter().any(|flag| flag == "truncate");
-                if open.created {
-                    note(&open.file, Existed::No, false);
-                } else if open.access != Access::Read || truncates() {
-                    note(&open.file, Existed::Yes, false);
-                }
+            Fact::Open(open) if open.error.is_none() && open.writes() => {
+                note(&open.file, if open.created { Existed::No } else { Existed::Yes }, false);
             }
             Fact::Change(change) if change.error.is_none() => {
                 let (file, target) = match change.operation {
@@ -126,15 +121,10 @@ impl Watcher {
     }
 
     fn inside(&self, file: &Location) -> Option<String> {
-        let names = real_path(file).strip_prefix(&self.prefix).filter(|_| !file.deleted)?;
+        let names = file.real_path().strip_prefix(&self.prefix).filter(|_| !file.deleted)?;
         let names: Vec<_> = names.split('/').filter(|name| !matches!(*name, "" | ".")).collect();
         let is_left_out = |name: &&str| *name == ".." || is_never_followed(name.as_bytes());
         (!names.is_empty() && !names.iter().any(is_left_out))
             .then(|| format!("{}{}", self.prefix, names.join("/")))
     }
-}
-
-/// The best known path in the recorder's own view.
-pub fn real_path(file: &Location) -> &str {
-    file.origin.as_ref().or(file.inferred.as_ref()).unwrap_or(&file.path)
 }

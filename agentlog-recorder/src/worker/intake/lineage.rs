@@ -1,6 +1,6 @@
 //! Remembers just enough of the process tree to say who sent a message, and from where in it.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use agentlog_agents::commands::Run;
@@ -9,6 +9,7 @@ use agentlog_ledger::event::kernel::{Event, Fact};
 use agentlog_ledger::event::net::Operation;
 use agentlog_ledger::event::process::Exec;
 use agentlog_ledger::event::{ProcessId, Time};
+use agentlog_ledger::tree::{Notes, Step, Tree};
 
 use super::listen::Peer;
 
@@ -16,8 +17,6 @@ const MAX_CONNECTS: usize = 8192;
 
 #[derive(Clone, Copy, Default)]
 pub struct Node {
-    parent: ProcessId,
-    pid: u32,
     /// When it began to run `command`.
     pub began: Time,
     /// A digest of the first shell script that it ran, or else of its first program's arguments.
@@ -27,6 +26,12 @@ pub struct Node {
     pub in_call: bool,
     /// A bit for each known agent, set if that one would take these arguments to mean "ask nothing".
     headless_for: u32,
+}
+
+impl Notes for Node {
+    fn inherited(&self) -> Self {
+        Self::default()
+    }
 }
 
 impl Node {
@@ -57,9 +62,7 @@ struct Connect {
 pub struct Lineage {
     socket: String,
     port: Option<u16>,
-    /// By process number. Ended processes stay, as their descendants may not have ended.
-    nodes: Vec<Node>,
-    living: HashMap<u32, ProcessId>,
+    tree: Tree<Node>,
     /// Connects to the listeners that no message has been matched with yet.
     connects: VecDeque<Connect>,
     /// A recording started inside someone else's tool call has that call's variables throughout.
@@ -79,17 +82,20 @@ impl Lineage {
 
     pub fn event(&mut self, event: &Event) {
         let Some(process) = event.process else { return };
+        match Step::of_fact(&event.fact) {
+            Some(Step::Exec(exec)) => self.executed(process, event.time, exec),
+            Some(step) => {
+                let node = &mut self.tree.apply(process, step).notes;
+                if matches!(step, Step::Adopt(adopt) if !adopt.argv.is_empty()) {
+                    node.kind = Kind::Program;
+                }
+            }
+            None => self.connected(process, event),
+        }
+    }
+
+    fn connected(&mut self, process: ProcessId, event: &Event) {
         match &event.fact {
-            Fact::Fork(fork) => self.born(process, fork.parent, fork.pid, Kind::Fork),
-            Fact::Adopt(adopt) => {
-                let kind = if adopt.argv.is_empty() { Kind::Fork } else { Kind::Program };
-                self.born(process, adopt.parent.unwrap_or(0), adopt.pid, kind);
-            }
-            Fact::Exec(exec) if exec.error.is_none() => self.executed(process, event.time, exec),
-            Fact::Exit(_) => {
-                let pid = self.node(process).pid;
-                self.living.remove(&pid);
-            }
             Fact::Connection(connection)
                 if connection.operation == Operation::Connect && connection.error.is_none() =>
             {
@@ -108,26 +114,13 @@ impl Lineage {
         }
     }
 
-    fn node(&mut self, process: ProcessId) -> &mut Node {
-        let index = process as usize;
-        if index >= self.nodes.len() {
-            self.nodes.resize(index + 1, Node::default());
-        }
-        &mut self.nodes[index]
-    }
-
-    fn born(&mut self, process: ProcessId, parent: ProcessId, pid: u32, kind: Kind) {
-        *self.node(process) = Node { parent, pid, kind, ..Node::default() };
-        self.living.insert(pid, process);
-    }
-
     fn executed(&mut self, process: ProcessId, time: Time, exec: &Exec) {
         let run = Run::of(exec);
-        if process == 1 && self.node(1).kind == Kind::Fork {
+        let node = &mut self.tree.apply(process, Step::Exec(exec)).notes;
+        if process == 1 && node.kind == Kind::Fork {
             self.outer_calls = run.call_ids().cloned().collect();
         }
         let in_call = run.call_ids().any(|id| !self.outer_calls.contains(id));
-        let node = self.node(process);
         node.in_call |= in_call;
         let is_headless =
             |agent: &Agent| agent.reports.headless_options.iter().any(|it| run.line.has_option(it));
@@ -152,7 +145,7 @@ impl Lineage {
             (Some(index), _) => {
                 self.connects.remove(index).map(|found| (found.process, Some(found.time)))
             }
-            (None, Peer::Process { pid, .. }) => Some((*self.living.get(&pid?)?, None)),
+            (None, Peer::Process { pid, .. }) => Some((self.tree.living(pid?)?, None)),
             (None, Peer::Port(_)) => None,
         }
     }
@@ -162,15 +155,12 @@ impl Lineage {
     }
 
     pub fn pid(&self, process: ProcessId) -> Option<u32> {
-        self.nodes.get(process as usize).map(|node| node.pid).filter(|pid| *pid != 0)
+        self.tree.get(process)?.pid
     }
 
     /// The process itself, its parent, and so on up.
     pub fn upwards(&self, process: ProcessId) -> impl Iterator<Item = (ProcessId, Node)> {
-        let entry =
-            |process| Some((process, *self.nodes.get(process as usize).filter(|_| process != 0)?));
-        std::iter::successors(entry(process), move |(_, node)| entry(node.parent))
-            .take(self.nodes.len())
+        self.tree.upwards(process).map(|(number, process)| (number, process.notes))
     }
 
     /// The process that a sender speaks for.

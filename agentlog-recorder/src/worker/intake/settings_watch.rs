@@ -13,7 +13,7 @@ use agentlog_agents::Agent;
 use agentlog_agents::places::Places;
 use agentlog_agents::settings;
 use agentlog_ledger::event::authority::{Matcher, Rule, Settings};
-use agentlog_ledger::event::file::{Access, Location, Operation};
+use agentlog_ledger::event::file::{Location, Operation};
 use agentlog_ledger::event::kernel::{Event, Fact};
 use agentlog_ledger::event::{ProcessId, Time};
 use agentlog_ledger::text::from_edited;
@@ -112,9 +112,7 @@ impl SettingsWatch {
 
     pub fn event(&mut self, event: &Event) {
         let (first, second, moved) = match &event.fact {
-            Fact::Open(open) if open.access != Access::Read && open.error.is_none() => {
-                (&open.file, None, false)
-            }
+            Fact::Open(open) if open.writes() && open.error.is_none() => (&open.file, None, false),
             Fact::Change(change) if change.error.is_none() => {
                 let renamed = change.operation == Operation::Rename;
                 let moved = renamed || change.operation == Operation::Symlink;
