@@ -4,6 +4,12 @@ SELECT
     time,
     process,
     concat_ws(' ', severity, rule, subject) AS key,
+    rule,
+    severity,
+    summary,
+    subject,
+    technique,
+    explanation,
     json_object(
         'kind', 'finding', 'rule', rule, 'severity', severity, 'summary', summary,
         'subject', subject, 'evidence', evidence, 'tool_call', tool_call, 'technique', technique

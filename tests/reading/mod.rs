@@ -92,6 +92,24 @@ fn story() -> Vec<Value> {
     [intro("story"), lines.into()].concat()
 }
 
+/// Programs that call themselves `innocent`. Python acts, and then becomes `cat` by a descriptor.
+fn disguises() -> Vec<Value> {
+    let tcp = json!({"protocol": "tcp", "address": "192.0.2.1", "port": 443, "socket": 1, "outcome": "established"});
+    let cat = json!({"path": "/bin/cat", "name": "/dev/fd/3", "argv": ["innocent", "notes"], "cwd": "/h/w"});
+    let lines = [
+        line("adopt", 0, 1, json!({"pid": 100, "exe": "/bin/tee", "argv": ["innocent", "-a"]})),
+        line("fork", 1, 2, json!({"parent": 1, "pid": 101})),
+        line("exec", 2, 2, json!({"path": "/bin/python3", "argv": ["python3"], "cwd": "/h/w"})),
+        open(3, 2, "/h/.bashrc", "write"),
+        line("connect", 4, 2, tcp),
+        line("exec", 5, 2, cat),
+        line("traffic", 6, 2, json!({"socket": 1, "sent": 9, "received": 0, "closed": true})),
+        open(7, 2, "/h/w/notes", "read"),
+        line("version", 8, 2, json!({"path": "/h/w/a", "touched": 3_000_000_000_u64})),
+    ];
+    [intro("disguises"), lines.into()].concat()
+}
+
 fn with_session(lines: &[Value]) -> Scratch {
     let scratch = Scratch::new();
     forge::session(&scratch, lines);

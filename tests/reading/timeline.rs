@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{columns, line, open, refusal, story, with_session};
+use super::{columns, disguises, line, open, refusal, story, with_session};
 use crate::support::{Scratch, stderr, succeed};
 
 /// The second of the story at which each chosen event happened.
@@ -93,6 +93,24 @@ fn hostile_names_and_unknown_kinds_stay_text() {
     let text = succeed(&mut with_session(&lines).agentlog(&["timeline", "--process", "1"]));
     assert!(text.contains("'/\\x1b[2J' '\\n'") && text.contains("a\\r=\\u{202e}"), "{text}");
     assert!(text.chars().all(|character| character == '\n' || !character.is_control()), "{text}");
+}
+
+#[test]
+fn an_act_is_put_down_to_the_file_that_the_kernel_was_running_at_that_moment() {
+    let scratch = with_session(&disguises());
+    let text = succeed(&mut scratch.agentlog(&["timeline"]));
+    for expected in [
+        "tee          adopt     pid 100 /bin/tee -a",
+        "python3      open      write /h/.bashrc",
+        "python3      finding   HIGH persistence",
+        "python3      traffic   192.0.2.1:443",
+        "python3      version   path=/h/w/a",
+        "cat          exec      /bin/cat notes",
+        "cat          open      read /h/w/notes",
+    ] {
+        assert!(text.contains(expected), "{expected}\n{text}");
+    }
+    assert!(!text.contains("innocent"), "{text}");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use super::{Shell, open, refusal, story, with_session};
+use super::{Shell, disguises, open, refusal, story, with_session};
 use crate::support::{AGENTLOG, Scratch, succeed, wait_until};
 
 struct Screen<'a>(&'a Scratch);
@@ -110,4 +110,11 @@ fn watch_answers_keys_in_a_flood_that_pushes_out_only_reads() {
 #[test]
 fn watch_needs_a_terminal() {
     assert!(refusal(&with_session(&story()), &["watch"]).contains("agentlog tail"));
+}
+
+#[test]
+fn programs_are_named_by_the_kernel_and_keep_their_own_acts() {
+    let scratch = with_session(&disguises());
+    let present = ["1 tee -a", "2 cat notes", "python3      traffic", "python3      finding"];
+    Screen::start(&scratch).wait_for(&present, &["innocent"]);
 }

@@ -6,6 +6,7 @@ mod commands;
 mod help;
 mod interface;
 mod store;
+mod twins;
 mod views;
 
 /// Compares `text` with `expected/FOLDER/NAME.snap`.

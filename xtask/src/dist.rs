@@ -44,7 +44,7 @@ fn tarball(programs: &Programs, folder: &Path) -> Result<PathBuf> {
     tar.args(["--owner=0", "--group=0", "--numeric-owner", "--mode=a+rX,go-w"]);
     tar.arg(format!("--transform=s,^,{name}/,"));
     // With no entries for folders, unpacking over a prefix leaves the modes of its own alone.
-    for file in install::files(staged.path())? {
+    for file in crate::shell::files(staged.path())? {
         tar.arg(file.strip_prefix(staged.path())?);
     }
     tar.run()?;

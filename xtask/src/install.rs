@@ -10,7 +10,7 @@ use rustix::fs::{Access, access};
 use tempfile::TempDir;
 
 use crate::notices;
-use crate::shell::{self, Run, as_root, say};
+use crate::shell::{self, Run, as_root, files, say};
 use crate::tools::{DUCKDB_FILE, INSTALLED_LIBRARIES};
 use crate::workspace::{self, Profile, Programs};
 
@@ -118,17 +118,4 @@ pub fn write(path: &Path, content: impl AsRef<[u8]>, mode: u32) -> Result<()> {
         .and_then(|()| fs::write(path, content))
         .and_then(|()| fs::set_permissions(path, Permissions::from_mode(mode)))
         .with_context(|| format!("cannot write {}", path.display()))
-}
-
-/// Every file at or below `path`, in order.
-pub fn files(path: &Path) -> Result<Vec<PathBuf>> {
-    if path.is_file() {
-        return Ok(vec![path.to_owned()]);
-    }
-    let mut found = Vec::new();
-    for entry in fs::read_dir(path).with_context(|| format!("cannot read {}", path.display()))? {
-        found.extend(files(&entry?.path())?);
-    }
-    found.sort();
-    Ok(found)
 }

@@ -1,4 +1,4 @@
-//! Checks formatting, lints, types and licences. Every check runs, whichever fail.
+//! Checks layers, formatting, lints, types and licences. Every check runs, whichever fail.
 
 use std::env::consts::ARCH;
 use std::path::PathBuf;
@@ -9,14 +9,15 @@ use anyhow::{Result, ensure};
 use crate::shell::{self, Run, say};
 use crate::test::VERIFIER_PACKAGES;
 use crate::workspace::{self, cargo};
-use crate::{packages, setup, tools};
+use crate::{layers, packages, setup, tools};
 
 const PYTHON_TOOLS: [&str; 2] = ["ruff==0.17.5", "mypy==2.4.1"];
 const DENY_VERSION: &str = "0.19.0";
 
 type Check = fn() -> Result<()>;
 
-const CHECKS: [(&str, Check); 5] = [
+const CHECKS: [(&str, Check); 6] = [
+    ("layers", layers::check),
     ("formatting", formatting),
     ("Python", python),
     ("licences", licences),

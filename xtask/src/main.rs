@@ -6,6 +6,7 @@ mod dist;
 mod fleet;
 mod fuzz;
 mod install;
+mod layers;
 mod lint;
 mod notices;
 mod packages;

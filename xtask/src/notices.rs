@@ -7,7 +7,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::shell::Run;
+use crate::shell::{Run, files};
 use crate::workspace::{self, cargo};
 
 const HEADING: &str = "agentlog is under the MIT or the Apache-2.0 licence, as you choose: see \
@@ -50,7 +50,7 @@ fn licence_files(folder: &Path) -> Result<Vec<String>> {
         let entry = entry?;
         let name = entry.file_name().to_string_lossy().to_uppercase();
         if ["LICEN", "COPYING", "NOTICE"].iter().any(|start| name.starts_with(start)) {
-            for file in crate::install::files(&entry.path())? {
+            for file in files(&entry.path())? {
                 texts.push(String::from_utf8_lossy(&fs::read(file)?).trim_end().to_owned());
             }
         }

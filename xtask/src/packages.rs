@@ -7,7 +7,7 @@ use std::process::Command;
 use anyhow::{Context, Result, bail};
 
 use crate::shell::{self, Run, SYSTEM_PATH, as_root, say};
-use crate::{tools, workspace};
+use crate::tools;
 
 /// Written last, so that an install that was interrupted is done again.
 const RECEIPT: &str = ".installed";
@@ -110,7 +110,7 @@ pub fn conda(name: &str, version: &str) -> Result<PathBuf> {
 /// Builds a crate's programs into `root/bin`.
 pub fn cargo_install(name: &str, version: &str, root: &Path) -> Result<()> {
     say(format_args!("installing {name} {version} with cargo, in {}", root.display()));
-    let mut install = workspace::cargo("install");
+    let mut install = crate::shell::cargo("install");
     install.args(["--quiet", "--locked", "--force", name, "--version", version, "--root"]);
     install.arg(root).env("PATH", path_with(&root.join("bin"))?).run()
 }

@@ -1,13 +1,14 @@
 //! Finds the checkout, and builds its programs and tests.
 
 use std::env;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context, Result};
 use serde_json::Value;
 
 use crate::shell::Run;
+pub use crate::shell::{cargo, root};
 use crate::{setup, tools};
 
 /// The crates whose tests run as root. Naming the same ones everywhere keeps to one build.
@@ -27,26 +28,10 @@ pub struct Programs {
     pub duckdb: PathBuf,
 }
 
-pub fn root() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is inside the workspace")
-}
-
 /// Cargo's `target` folder, wherever it has been put.
 pub fn target() -> Result<PathBuf> {
     let own_path = env::current_exe()?;
     Ok(own_path.ancestors().nth(2).context("run this through `cargo xtask`")?.to_owned())
-}
-
-pub fn cargo(subcommand: &str) -> Command {
-    let mut command = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
-    command.current_dir(root()).arg(subcommand);
-    // `cargo run` set these for xtask. Build scripts that watch them would run again.
-    for name in env::vars_os().filter_map(|(name, _)| name.into_string().ok()) {
-        if name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_") {
-            command.env_remove(name);
-        }
-    }
-    command
 }
 
 /// What `cargo metadata` says of each crate in the build.

@@ -11,7 +11,9 @@ use agentlog_ledger::store::{Session, Verified};
 use agentlog_ledger::text::{is_deceptive, printable};
 use agentlog_patterns::escapes::{self, Kind};
 use anyhow::{Context, Result, ensure};
-use serde_json::json;
+use serde_json::{Value, json};
+
+use super::gaps;
 
 /// What a player assumes for output that went to a pipe.
 const DEFAULT_SIZE: (u16, u16) = (80, 24);
@@ -38,7 +40,8 @@ pub fn write(verified: &Verified, out: &mut impl Write) -> Result<()> {
         .side_file(&format!("{FOLDER}/{TRANSCRIPT}"))
         .with_context(|| format!("the transcript of session {id} was erased or left out"))?;
 
-    let mut cast = Cast { out, session, screen: None, latest: 0.0 };
+    let mut cast =
+        Cast { out, session, gaps: gaps::statement(&verified.report), screen: None, latest: 0.0 };
     for frame in &frames {
         let events = read_frame(&file, frame).with_context(|| {
             format!("the transcript of session {id} is damaged at byte {}", frame.offset)
@@ -61,6 +64,7 @@ fn read_frame(file: &File, sealed: &Transcript) -> Result<Vec<CastEvent>> {
 struct Cast<'a, W> {
     out: &'a mut W,
     session: &'a Session,
+    gaps: Option<Value>,
     /// Absent until the header is written.
     screen: Option<Screen>,
     latest: f64,
@@ -94,6 +98,9 @@ impl<W: Write> Cast<'_, W> {
         }
         if let Some(command) = &self.session.intro().command {
             header["command"] = printable(&shell_words::join(&command.argv)).into();
+        }
+        if let Some(gaps) = self.gaps.take() {
+            header["agentlog"] = gaps;
         }
         Ok(writeln!(self.out, "{header}")?)
     }

@@ -8,15 +8,16 @@ use anyhow::{Context, Result};
 use indicatif::ProgressBar;
 use serde_json::{Value, json};
 
-use super::{ocsf, timesketch};
+use super::{gaps, ocsf, timesketch};
 use crate::analysis::time_value;
 use crate::present::rows::RowWriter;
 use crate::present::timeline::{Entry, FilterArgs, Position, Stream, StreamOptions};
 use crate::present::{Format, json};
 
-const COLUMNS: [&str; 13] = [
+/// The last is there only when a session has lines withheld.
+const COLUMNS: [&str; 14] = [
     "session", "seq", "time", "host", "username", "process", "pid", "program", "kind", "summary",
-    "error", "verdict", "data",
+    "error", "verdict", "data", "withheld",
 ];
 
 /// The events that an export has chosen. Each writer returns how many it wrote.
@@ -30,11 +31,14 @@ pub struct Events<'a> {
 impl Events<'_> {
     /// One row for each ledger line. Findings are rows only where the filter names them.
     pub fn write_rows(self, format: Format, out: impl Write) -> Result<u64> {
-        let mut rows = RowWriter::new(out, format, &COLUMNS)?;
+        let is_redacted = self.sessions.iter().any(|it| gaps::withheld(&it.report).is_some());
+        let width = COLUMNS.len() - usize::from(!is_redacted);
+        let mut rows = RowWriter::new(out, format, &COLUMNS[..width])?;
         let mut written = 0;
         for verified in self.sessions {
             let options = self.options(self.filter.names_kind("finding"), true);
-            written += self.each(verified, &options, |it| Ok(rows.write(&row(verified, it))?))?;
+            let write = |entry| Ok(rows.write(&row(verified, entry)[..width])?);
+            written += self.each_or_gaps(verified, &options, write)?;
         }
         rows.finish()?;
         Ok(written)
@@ -44,7 +48,7 @@ impl Events<'_> {
         let write = |verified| {
             let mapper = ocsf::Mapper::new(verified);
             let write = |entry| Ok(json::write_line(&mut out, &mapper.event(&entry))?);
-            self.each(verified, &self.options(true, false), write)
+            self.each_or_gaps(verified, &self.options(true, false), write)
         };
         self.sessions.iter().map(write).sum()
     }
@@ -52,13 +56,27 @@ impl Events<'_> {
     pub fn write_timesketch(self, mut out: impl Write) -> Result<u64> {
         let write = |verified| {
             let write = |it| Ok(json::write_line(&mut out, &timesketch::event(verified, &it))?);
-            self.each(verified, &self.options(true, false), write)
+            self.each_or_gaps(verified, &self.options(true, false), write)
         };
         self.sessions.iter().map(write).sum()
     }
 
     pub(super) fn options(self, findings: bool, bookkeeping: bool) -> StreamOptions {
         StreamOptions { filter: self.filter.clone(), follow: false, findings, bookkeeping }
+    }
+
+    /// As [`Self::each`], but a record that is not whole always gives a row.
+    fn each_or_gaps(
+        self,
+        verified: &Verified,
+        options: &StreamOptions,
+        mut take: impl FnMut(Entry) -> Result<()>,
+    ) -> Result<u64> {
+        let taken = self.each(verified, options, &mut take)?;
+        if taken == 0 {
+            gaps::entry(verified).map_or(Ok(()), take)?;
+        }
+        Ok(taken)
     }
 
     /// Hands over the chosen entries of one session, and returns their number.
@@ -99,8 +117,9 @@ fn row(Verified { session, report }: &Verified, entry: Entry) -> [Value; COLUMNS
         json!(entry.program()),
         json!(entry.kind()),
         entry.summary().into(),
-        entry.data["error"].clone(),
+        entry.error().into(),
         json!(report.verdict),
-        entry.data,
+        entry.data(),
+        json!(gaps::withheld(report)),
     ]
 }

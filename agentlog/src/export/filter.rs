@@ -1,7 +1,6 @@
 //! Chooses the lines that a bundle shows, by kind and time.
 
 use jiff::Timestamp;
-use serde_json::Value;
 
 use crate::analysis::Moment;
 use crate::present::timeline::is_of_kind;
@@ -22,8 +21,7 @@ impl Filter {
 
     /// `started` is when the line's session began.
     pub fn keeps(&self, kind: &str, time: Timestamp, started: Timestamp) -> bool {
-        (self.kinds.is_empty()
-            || self.kinds.iter().any(|kept| is_of_kind(kind, &Value::Null, kept)))
+        (self.kinds.is_empty() || self.kinds.iter().any(|kept| is_of_kind(kind, kept)))
             && self.since.is_none_or(|since| since.resolve(started) <= time)
             && self.until.is_none_or(|until| time < until.resolve(started))
     }

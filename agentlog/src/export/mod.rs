@@ -6,6 +6,7 @@ pub mod dataset;
 mod destination;
 mod events;
 mod filter;
+mod gaps;
 mod incremental;
 pub mod ocsf;
 mod output;

@@ -1,12 +1,15 @@
 //! Maps ledger lines and findings to the JSON lines that Timesketch imports.
 
+use agentlog_ledger::event::claim::Statement;
+use agentlog_ledger::event::{Payload, file, net};
 use agentlog_ledger::store::Verified;
 use agentlog_ledger::text::printable;
 use jiff::tz::Offset;
 use serde_json::{Value, json};
 
+use super::gaps;
 use crate::present::json;
-use crate::present::timeline::Entry;
+use crate::present::timeline::{Entry, Item};
 
 /// Every field is flat and keeps one type, as Timesketch indexes each by the first value it sees.
 pub fn event(Verified { session, report }: &Verified, entry: &Entry) -> Value {
@@ -16,29 +19,34 @@ pub fn event(Verified { session, report }: &Verified, entry: &Entry) -> Value {
         (Some(program), Some(pid)) => format!("{program} (pid {pid}): "),
         _ => String::new(),
     };
-    let asked = entry.data["name"].as_str().filter(|_| entry.kind().starts_with("dns_"));
+    let asked = match entry.payload() {
+        Some(Payload::Question(question)) => Some(question.name.as_str()),
+        Some(Payload::Answer(answer)) => Some(answer.name.as_str()),
+        _ => None,
+    };
     let mut event = json!({
         "message": format!("{by}{} {}", entry.kind(), entry.summary()).trim_end(),
         "datetime": format!("{:.6}", entry.time.display_with_offset(Offset::UTC)),
         "timestamp": entry.time.as_microsecond(),
-        "timestamp_desc": description(entry.kind()),
+        "timestamp_desc": description(entry),
         "data_type": format!("agentlog:{}", entry.kind()),
         "session": *entry.session,
         "seq": entry.seq,
         "verdict": report.verdict,
+        "withheld": gaps::withheld(report).map(|counts| json!(counts).to_string()),
         "hostname": intro.host.as_ref().map(|host| &host.name),
         "username": intro.user.as_ref().map(|user| &user.name),
         "kind": entry.kind(),
         "process": entry.process,
         "pid": pid,
         "program": entry.program(),
-        "path": entry.data["path"].as_str(),
+        "path": entry.payload().and_then(Payload::path),
         "address": peer.map(|peer| &peer.address),
         "port": peer.map(|peer| peer.port),
         "domain": peer.and_then(|peer| peer.host.as_deref()).or(asked),
-        "severity": entry.data["severity"].as_str(),
-        "error": entry.data["error"].as_str(),
-        "data": json::to_string(&entry.data),
+        "severity": entry.finding().map(|finding| &finding.severity),
+        "error": entry.error(),
+        "data": json::to_string(&entry.data()),
     });
     if let Value::Object(fields) = &mut event {
         fields.retain(|_, value| !value.is_null());
@@ -47,29 +55,55 @@ pub fn event(Verified { session, report }: &Verified, entry: &Entry) -> Value {
 }
 
 /// What the time is the time of. An attempt that failed has the same description, and an `error`.
-fn description(kind: &str) -> &'static str {
-    match kind {
-        "header" => "Recording started",
-        "close" => "Recording ended",
-        "lost" => "Events lost",
-        "adopt" | "fork" => "Process started",
-        "exec" => "Program run",
-        "exit" | "agent_exit" => "Process ended",
-        "open" => "File opened",
-        "mkdir" | "mknod" | "link" | "symlink" => "File created",
-        "unlink" | "rmdir" => "File deleted",
-        "rename" => "File renamed",
-        "truncate" | "chmod" | "chown" => "File changed",
-        "connect" | "accept" | "send" => "Connection opened",
-        "listen" => "Listener opened",
-        "outcome" | "server_name" | "traffic" => "Connection updated",
-        "dns_question" => "DNS question",
-        "dns_answer" => "DNS answer",
-        "privilege" => "Privilege changed",
-        "prompt" => "Prompt reported",
-        "tool_call" | "tool_ask" | "tool_decision" | "tool_result" => "Tool call reported",
-        "grant" | "settings" | "policy" | "inherited" => "Authority recorded",
-        "finding" => "Finding",
-        _ => "Event recorded",
+fn description(entry: &Entry) -> &'static str {
+    const OTHER: &str = "Event recorded";
+    let payload = match &entry.item {
+        Item::Line(line, _) => &line.payload,
+        Item::Finding(_) => return "Finding",
+        Item::Record { .. } => return "Record not whole",
+    };
+    match payload {
+        Payload::Header(_) => "Recording started",
+        Payload::Close(_) => "Recording ended",
+        Payload::Lost(_) => "Events lost",
+        Payload::Adopt(_) | Payload::Fork(_) => "Process started",
+        Payload::Exec(_) => "Program run",
+        Payload::Exit(_) | Payload::AgentExit(_) => "Process ended",
+        Payload::Open(_) => "File opened",
+        Payload::Change(change) => {
+            use file::Operation::*;
+            match change.operation {
+                Mkdir | Mknod | Link | Symlink => "File created",
+                Unlink | Rmdir => "File deleted",
+                Rename => "File renamed",
+                Truncate | Chmod | Chown => "File changed",
+            }
+        }
+        Payload::Connection(connection) => {
+            use net::Operation::*;
+            match connection.operation {
+                Connect | Accept | Send => "Connection opened",
+                Listen => "Listener opened",
+            }
+        }
+        Payload::Settled(_) | Payload::ServerName(_) | Payload::Traffic(_) => "Connection updated",
+        Payload::Question(_) => "DNS question",
+        Payload::Answer(_) => "DNS answer",
+        Payload::Privilege(_) => "Privilege changed",
+        Payload::Claim(claim) => {
+            use Statement::*;
+            match claim.statement {
+                Prompt(_) => "Prompt reported",
+                Call(_) | Ask(_) | Decision(_) | Result(_) => "Tool call reported",
+                Grant(_) => "Authority recorded",
+                Notice(_) => OTHER,
+            }
+        }
+        Payload::Settings(_) | Payload::Policy(_) | Payload::Inherited(_) => "Authority recorded",
+        Payload::Heartbeat(_) | Payload::Index(_) | Payload::Warning(_) => OTHER,
+        Payload::Host(_) | Payload::User(_) | Payload::Command(_) | Payload::Recorder(_) => OTHER,
+        Payload::Intake(_) | Payload::Discarded(_) | Payload::Reach(_) | Payload::Uring(_) => OTHER,
+        Payload::Snapshot(_) | Payload::Version(_) | Payload::Script(_) => OTHER,
+        Payload::Transcript(_) | Payload::Unknown(_) => OTHER,
     }
 }

@@ -3,6 +3,7 @@
 mod bucket;
 mod dataset;
 mod formats;
+mod gaps;
 mod ocsf;
 mod report;
 mod s3;

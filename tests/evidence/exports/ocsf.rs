@@ -25,6 +25,7 @@ fn every_class_fits_the_published_schema() {
     // With the host, the user and the start of each process and socket withheld.
     export_bundle(&scratch, "b.tar", &["--redact-kind", "host,user,adopt,fork,connect,accept"]);
     events.extend(exported(&scratch, "ocsf", &["b.tar"]));
+    events.extend(exported(&scratch, "ocsf", &["b.tar", "--kind", "connect"]));
     let recorded = Scratch::new();
     recorded.record_shell("mkdir d; ln -s d l; echo x >d/f; mv d/f g; rm -r d; kill -0 $$");
     events.extend(exported(&recorded, "ocsf", &[]));
@@ -70,6 +71,14 @@ fn events_say_what_happened_and_lead_back_to_the_ledger() {
     ];
     for (second, pointers, values) in expected {
         assert_eq!(at(second, pointers), values, "{pointers} at {second}");
+    }
+    let findings = Vec::from_iter(events.iter().filter(|event| event["class_uid"] == 2004));
+    assert!(!findings.is_empty());
+    for finding in findings {
+        assert!(
+            finding["finding_info"]["desc"].as_str().is_some_and(|it| it.len() > 20),
+            "{finding}"
+        );
     }
     let uids: BTreeSet<_> = events.iter().map(|it| it["metadata"]["uid"].as_str()).collect();
     assert_eq!(uids.len(), events.len());

@@ -1,5 +1,6 @@
 //! Finds the events that a person asks about, and explains each.
 
+use agentlog_ledger::event::{self, Line};
 use agentlog_ledger::store::Verified;
 use anyhow::{Context, Result};
 use jiff::Timestamp;
@@ -8,7 +9,6 @@ use serde_json::{Value, json};
 
 use super::{Chain, Finding};
 use crate::analysis::Database;
-use crate::present::timeline::{Entry, Narrator};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Target {
@@ -79,13 +79,13 @@ impl Explanation {
         let chains = Chain::of(database, entries.iter().map(|it| (it.seq, it.process)))?;
         let findings = Finding::all(database)?;
         let explain = |((entry, chain), touch): ((Entry, Chain), &Touch)| {
-            let line = json!({ "seq": entry.seq, "socket": entry.data["socket"] });
+            let line = json!({ "seq": entry.seq, "socket": entry.line.payload.socket() });
             let cites = |finding: &&Finding| finding.evidence.contains(&entry.seq);
             Ok(Self {
                 seq: entry.seq,
                 time: entry.time,
                 process: entry.process,
-                kind: entry.kind().into(),
+                kind: entry.line.name.into(),
                 times: touch.times,
                 connection: database.first(sql!("answer/peer"), line)?,
                 chain,
@@ -95,6 +95,14 @@ impl Explanation {
         };
         entries.into_iter().zip(chains).zip(touches).map(explain).collect()
     }
+}
+
+struct Entry {
+    seq: u64,
+    time: Timestamp,
+    process: Option<u64>,
+    line: Line,
+    data: Value,
 }
 
 fn entry(verified: &Verified, wanted: u64) -> Result<Entry> {
@@ -108,6 +116,8 @@ fn entry(verified: &Verified, wanted: u64) -> Result<Entry> {
             id.short()
         )
     })?;
-    let started = verified.session.header().map(|header| header.started).unwrap_or_default();
-    Ok(Narrator::new(&id.to_string(), started).entry(wanted, line))
+    let (data, line) = (event::as_json(line), Line::parse(line));
+    let time = verified.session.header().and_then(|header| header.wall_time(line.time));
+    let process = line.process.map(Into::into);
+    Ok(Entry { seq: wanted, time: time.unwrap_or_default(), process, line, data })
 }

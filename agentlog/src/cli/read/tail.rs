@@ -10,6 +10,7 @@ use super::tail_all;
 use super::timeline::print_all;
 use crate::analysis::OneSession;
 use crate::cli::Global;
+use crate::export::ocsf;
 use crate::present::Format;
 use crate::present::timeline::{FilterArgs, Position, Printer, Stream, StreamOptions};
 
@@ -51,7 +52,7 @@ impl Args {
             TailFormat::Json => Format::Json,
             TailFormat::Jsonl => Format::Jsonl,
             TailFormat::Csv => Format::Csv,
-            TailFormat::Ocsf => return Ok(Printer::ocsf()),
+            TailFormat::Ocsf => return Ok(Printer::export(ocsf::write)),
         };
         Printer::new(format, self.all)
     }

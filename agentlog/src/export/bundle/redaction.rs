@@ -111,7 +111,7 @@ impl<'a> Censor<'a> {
             let cwd = line["cwd"].as_str().unwrap_or(self.workspace);
             mentions = paths::mentions(&line, cwd, self.home);
         }
-        let by_kind = kinds.iter().map(|withheld| is_of_kind(kind, &Value::Null, withheld));
+        let by_kind = kinds.iter().map(|withheld| is_of_kind(kind, withheld));
         let by_time = periods.iter().map(|period| period.within.keeps(kind, time, started));
         let by_path = paths.iter().map(|path| mentions.iter().any(|text| path.is_in(text)));
         let mut is_shown = keep.keeps(kind, time, started);

@@ -6,6 +6,7 @@ use std::mem;
 use anyhow::{Context, Result};
 use parquet::basic::{Compression, ZstdLevel};
 use parquet::data_type::{ByteArray, ByteArrayType, DataType, Int64Type};
+use parquet::file::metadata::KeyValue;
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::{SerializedFileWriter, SerializedRowGroupWriter};
 use parquet::schema::parser::parse_message_type;
@@ -21,6 +22,8 @@ const SCHEMA: &str = "message events {
     REQUIRED BINARY kind (STRING);
     REQUIRED BINARY data (JSON);
 }";
+/// The key in each file's metadata that says why the record is not whole.
+pub const GAPS_KEY: &str = "agentlog";
 /// A row group is written once its lines come to this size.
 const GROUP_BYTES: usize = 16 << 20;
 
@@ -42,21 +45,24 @@ struct Group {
 }
 
 impl EventsFile {
-    pub fn new(file: File) -> Result<Self> {
+    /// `gaps` goes into the metadata.
+    pub fn new(file: File, gaps: Option<String>) -> Result<Self> {
         let compression = Compression::ZSTD(ZstdLevel::default());
-        let properties = WriterProperties::builder().set_compression(compression).build();
+        let metadata = gaps.map(|gaps| vec![KeyValue::new(GAPS_KEY.into(), gaps)]);
+        let properties = WriterProperties::builder().set_compression(compression);
+        let properties = properties.set_key_value_metadata(metadata).build();
         let schema = parse_message_type(SCHEMA)?;
         let writer = SerializedFileWriter::new(file, schema.into(), properties.into())?;
         Ok(Self { writer, group: Group::default() })
     }
 
     pub fn add(&mut self, entry: &Entry) -> Result<()> {
-        let (group, data) = (&mut self.group, serde_json::to_vec(&entry.data)?);
+        let (group, data) = (&mut self.group, serde_json::to_vec(&entry.data())?);
         group.bytes += data.len();
         group.session.push((*entry.session).into());
         group.seq.push(entry.seq.cast_signed());
         group.time.push(entry.time.as_microsecond());
-        group.process.extend(entry.process.map(u64::cast_signed));
+        group.process.extend(entry.process.map(i64::from));
         group.has_process.push(entry.process.is_some().into());
         group.kind.push(entry.kind().into());
         group.data.push(data.into());

@@ -9,10 +9,10 @@ use anyhow::{Context, Result};
 use serde_json::json;
 use tempfile::TempDir;
 
-use super::events_file::EventsFile;
+use super::events_file::{EventsFile, GAPS_KEY};
 use super::layout;
 use crate::analysis::{Database, sql, time_value};
-use crate::export::Events;
+use crate::export::{Events, gaps};
 
 pub struct Staging(TempDir);
 
@@ -23,7 +23,8 @@ impl Staging {
         let staging = Self(folder.tempdir().context("cannot make a folder; check TMPDIR")?);
 
         // DuckDB would hold every line in memory, so this view comes straight from the ledger.
-        let mut file = EventsFile::new(File::create(staging.path("events"))?)?;
+        let gaps = gaps::statement(&verified.report).map(|it| it.to_string());
+        let mut file = EventsFile::new(File::create(staging.path("events"))?, gaps.clone())?;
         events.each(verified, &events.options(false, true), |entry| file.add(&entry))?;
         file.finish()?;
 
@@ -47,7 +48,8 @@ impl Staging {
                 "view": view, "path": path, "chosen": chosen, "since": since, "until": until,
             });
             database.define(view)?;
-            database.execute(copy, parameters).with_context(|| format!("cannot export {view}"))?;
+            let copy = gaps.as_ref().map_or(copy.into(), |gaps| with_gaps(copy, gaps));
+            database.execute(&copy, parameters).with_context(|| format!("cannot export {view}"))?;
         }
         Ok(staging)
     }
@@ -55,4 +57,11 @@ impl Staging {
     pub fn path(&self, view: &str) -> PathBuf {
         self.0.path().join(view).with_extension("parquet")
     }
+}
+
+/// The options of a `COPY` take no parameters.
+fn with_gaps(copy: &str, gaps: &str) -> String {
+    const FORMAT: &str = "FORMAT parquet";
+    let gaps = gaps.replace('\'', "''");
+    copy.replace(FORMAT, &format!("{FORMAT}, KV_METADATA {{{GAPS_KEY}: '{gaps}'}}"))
 }

@@ -4,10 +4,17 @@ mod agent;
 mod network;
 mod system;
 
+use std::io::{self, Write};
+
+use agentlog_ledger::event::Payload;
+use agentlog_ledger::event::claim::{Statement, Verdict};
+use agentlog_ledger::event::net::Outcome;
 use agentlog_ledger::store::Verified;
 use serde_json::{Map, Value, json};
 
-use crate::present::timeline::Entry;
+use super::gaps;
+use crate::present::json::write_line;
+use crate::present::timeline::{Entry, Item};
 
 const VERSION: &str = "1.8.0";
 
@@ -27,11 +34,18 @@ struct Mapped<'a> {
     fields: Value,
 }
 
+/// Writes some of a session's entries, one a line.
+pub fn write(verified: &Verified, entries: &[Entry], mut out: &mut dyn Write) -> io::Result<()> {
+    let mapper = Mapper::new(verified);
+    entries.iter().try_for_each(|entry| write_line(&mut out, &mapper.event(entry)))
+}
+
 /// Maps the entries of one session, in any order.
 pub struct Mapper {
     device: Value,
     user: Value,
     verdict: &'static str,
+    withheld: Option<Value>,
 }
 
 impl Mapper {
@@ -45,18 +59,14 @@ impl Mapper {
         });
         let user = intro.user.as_ref();
         let user = user.map(|user| json!({"name": user.name, "uid": user.uid.to_string()}));
-        Self { device, user: user.into(), verdict: report.verdict.name() }
+        let withheld = gaps::withheld(report).map(|counts| json!(counts));
+        Self { device, user: user.into(), verdict: report.verdict.name(), withheld }
     }
 
     /// A line that no class describes is a Base Event, so that nothing is left out.
     pub fn event(&self, entry: &Entry) -> Value {
-        let Mapped { class, activity, fields } = system::file(entry)
-            .or_else(|| system::process(entry))
-            .or_else(|| network::socket(entry))
-            .or_else(|| network::lookup(entry))
-            .or_else(|| agent::tool_call(entry, &self.device))
-            .or_else(|| agent::finding(entry))
-            .unwrap_or_else(|| base(entry));
+        let Mapped { class, activity, fields } =
+            self.classify(entry).unwrap_or_else(|| base(entry, INFORMATIONAL));
         let mut event = json!({
             "class_uid": class.0,
             "class_name": class.1,
@@ -66,7 +76,7 @@ impl Mapper {
             "type_uid": class.0 * 100 + activity.0,
             "time": entry.time.as_millisecond(),
             "message": format!("{} {}", entry.kind(), entry.summary()).trim_end(),
-            "status_code": entry.data["error"],
+            "status_code": entry.error(),
             "metadata": {
                 "version": VERSION,
                 "product": {
@@ -92,29 +102,67 @@ impl Mapper {
         merge(&mut event, status(entry));
         merge(&mut event, fields);
         drop_nulls(&mut event);
-        event["unmapped"] = json!({"verdict": self.verdict, "line": entry.data});
+        let mut unmapped = json!({"verdict": self.verdict});
+        if let Some(withheld) = &self.withheld {
+            unmapped["withheld"] = withheld.clone();
+        }
+        unmapped["line"] = entry.data();
+        event["unmapped"] = unmapped;
         event
+    }
+
+    fn classify<'a>(&self, entry: &'a Entry) -> Option<Mapped<'a>> {
+        let payload = match &entry.item {
+            Item::Line(line, _) => &line.payload,
+            Item::Finding(finding) => return Some(agent::finding(entry, finding)),
+            Item::Record { .. } => return Some(base(entry, MEDIUM)),
+        };
+        match payload {
+            Payload::Open(open) => Some(system::open(open)),
+            Payload::Change(change) => Some(system::change(change)),
+            Payload::Adopt(_) | Payload::Fork(_) => system::birth(entry),
+            Payload::Exec(exec) => system::exec(entry, exec),
+            Payload::Exit(exit) => system::exit(entry, exit),
+            Payload::Privilege(privilege) => system::privilege(entry, privilege),
+            Payload::Reach(reach) => system::reach(entry, reach),
+            Payload::Connection(connection) => Some(network::connection(entry, connection)),
+            Payload::Settled(settled) => Some(network::later(entry, Some(settled.outcome))),
+            Payload::ServerName(_) => Some(network::later(entry, None)),
+            Payload::Traffic(traffic) => Some(network::traffic(entry, traffic)),
+            Payload::Question(question) => Some(network::question(question)),
+            Payload::Answer(answer) => Some(network::answer(answer)),
+            Payload::Claim(claim) => agent::tool_call(entry, claim, &self.device),
+            Payload::Lost(_) => Some(base(entry, MEDIUM)),
+            Payload::Warning(_) | Payload::Discarded(_) => Some(base(entry, LOW)),
+            Payload::Header(_) | Payload::Close(_) | Payload::Heartbeat(_) => None,
+            Payload::Host(_) | Payload::User(_) | Payload::Command(_) | Payload::Index(_) => None,
+            Payload::Recorder(_) | Payload::AgentExit(_) | Payload::Intake(_) => None,
+            Payload::Inherited(_) | Payload::Policy(_) | Payload::Settings(_) => None,
+            Payload::Snapshot(_) | Payload::Version(_) | Payload::Script(_) => None,
+            Payload::Transcript(_) | Payload::Uring(_) | Payload::Unknown(_) => None,
+        }
     }
 }
 
 /// The same on every export, so that a SIEM can drop repeats.
 fn uid(entry: &Entry) -> String {
-    match entry.kind() {
+    let Entry { session, seq, .. } = entry;
+    match &entry.item {
+        Item::Line(..) => format!("{session}:{seq}"),
         // One line can be a rule's evidence for several subjects.
-        "finding" => {
-            let subject = blake3::hash(entry.text("subject").as_bytes()).to_hex();
-            format!("{}:{}:{}:{subject:.8}", entry.session, entry.seq, entry.text("rule"))
+        Item::Finding(finding) => {
+            let subject = finding.subject.as_deref().unwrap_or_default();
+            format!(
+                "{session}:{seq}:{}:{:.8}",
+                finding.rule,
+                blake3::hash(subject.as_bytes()).to_hex()
+            )
         }
-        _ => format!("{}:{}", entry.session, entry.seq),
+        Item::Record { .. } => format!("{session}:{seq}:record"),
     }
 }
 
-fn base(entry: &Entry) -> Mapped<'_> {
-    let level = match entry.kind() {
-        "lost" => MEDIUM,
-        "warning" | "discarded" => LOW,
-        _ => INFORMATIONAL,
-    };
+fn base(entry: &Entry, level: Named) -> Mapped<'_> {
     Mapped { class: (0, "Base Event"), activity: (OTHER, entry.kind()), fields: severity(level) }
 }
 
@@ -123,19 +171,30 @@ fn severity((id, name): Named) -> Value {
 }
 
 fn status(entry: &Entry) -> Value {
-    let line = &entry.data;
-    let has_failed = !line["error"].is_null()
-        || line["failed"] == true
-        || line["decision"] == "refused"
-        || matches!(entry.text("outcome"), "refused" | "failed");
-    let is_unknown = line["unconfirmed"] == true
-        || line["outcome"] == "pending"
-        || line["decision"] == "unknown"
-        || matches!(entry.kind(), "tool_call" | "tool_ask");
-    let (id, name) = match (has_failed, is_unknown) {
-        (true, _) => (2, "Failure"),
-        (_, true) => (0, "Unknown"),
-        _ => (1, "Success"),
+    const UNKNOWN: Named = (0, "Unknown");
+    const SUCCESS: Named = (1, "Success");
+    const FAILURE: Named = (2, "Failure");
+    let of_outcome = |outcome| match outcome {
+        Outcome::Established => SUCCESS,
+        Outcome::Refused | Outcome::Failed => FAILURE,
+        Outcome::Pending => UNKNOWN,
+    };
+    let (id, name) = match entry.payload() {
+        _ if entry.error().is_some() => FAILURE,
+        Some(Payload::Open(open)) if open.unconfirmed => UNKNOWN,
+        Some(Payload::Change(change)) if change.unconfirmed => UNKNOWN,
+        Some(Payload::Connection(connection)) => of_outcome(connection.outcome),
+        Some(Payload::Settled(settled)) => of_outcome(settled.outcome),
+        Some(Payload::Claim(claim)) => match &claim.statement {
+            Statement::Call(_) | Statement::Ask(_) => UNKNOWN,
+            Statement::Decision(it) if it.decision == Verdict::Unknown => UNKNOWN,
+            Statement::Decision(it) if it.decision == Verdict::Refused => FAILURE,
+            Statement::Result(result) if result.failed => FAILURE,
+            _ => SUCCESS,
+        },
+        // It may have failed in a way that this release cannot read.
+        Some(Payload::Unknown(_)) if entry.group().is_some() => UNKNOWN,
+        _ => SUCCESS,
     };
     json!({"status_id": id, "status": name})
 }

@@ -1,5 +1,9 @@
 //! File System Activity and Process Activity.
 
+use agentlog_ledger::event::ProcessId;
+use agentlog_ledger::event::file::{Change, Location, Open, Operation};
+use agentlog_ledger::event::privilege::{Privilege, Reach};
+use agentlog_ledger::event::process::{Exec, Exit};
 use serde_json::{Value, json};
 
 use super::{Mapped, Named, OTHER};
@@ -14,65 +18,98 @@ const REGULAR_FILE: u32 = 1;
 const FOLDER: u32 = 2;
 const SYMLINK: u32 = 7;
 
-pub(super) fn file(entry: &Entry) -> Option<Mapped<'_>> {
-    let line = &entry.data;
-    let flags = line["flags"].as_array().map_or(&[][..], Vec::as_slice);
-    let has_flag = |flag: &str| flags.iter().any(|given| given == flag);
-    // The probes see opens, not reads and writes, so an open is only what it did by itself.
-    let (activity, file_type) = match entry.kind() {
-        "open" if line["created"] == true => ((1, "Create"), REGULAR_FILE),
-        "open" if has_flag("truncate") => ((3, "Update"), UNKNOWN_TYPE),
-        "open" if has_flag("directory") => ((14, "Open"), FOLDER),
-        "open" => ((14, "Open"), UNKNOWN_TYPE),
-        "mkdir" => ((1, "Create"), FOLDER),
-        "symlink" => ((1, "Create"), SYMLINK),
-        "link" | "mknod" => ((1, "Create"), UNKNOWN_TYPE),
-        "truncate" => ((3, "Update"), REGULAR_FILE),
-        "unlink" => ((4, "Delete"), UNKNOWN_TYPE),
-        "rmdir" => ((4, "Delete"), FOLDER),
-        "rename" => ((5, "Rename"), UNKNOWN_TYPE),
-        "chmod" | "chown" => ((7, "Set Security"), UNKNOWN_TYPE),
-        _ => return None,
+const CREATE: Named = (1, "Create");
+const UPDATE: Named = (3, "Update");
+const DELETE: Named = (4, "Delete");
+
+/// The probes see opens, not reads and writes, so an open is only what it did by itself.
+pub(super) fn open(open: &Open) -> Mapped<'_> {
+    let (activity, file_type) = match open {
+        _ if open.created => (CREATE, REGULAR_FILE),
+        _ if open.has_flag("truncate") => (UPDATE, UNKNOWN_TYPE),
+        _ if open.has_flag("directory") => ((14, "Open"), FOLDER),
+        _ => ((14, "Open"), UNKNOWN_TYPE),
     };
-    let renamed = (entry.kind() == "rename").then(|| real_path(&line["target"]));
-    let fields = json!({
-        "file": file_object(real_path(line), file_type),
-        "file_result": renamed.map(|path| file_object(path, file_type)),
-    });
-    Some(Mapped { class: FILE_ACTIVITY, activity, fields })
+    file(activity, file_type, &open.file, None)
 }
 
-pub(super) fn process(entry: &Entry) -> Option<Mapped<'_>> {
-    let (line, own) = (&entry.data, own_process(entry)?);
-    let by_parent = |process: Value| match process.get("parent_process") {
+pub(super) fn change(change: &Change) -> Mapped<'_> {
+    let (activity, file_type) = match change.operation {
+        Operation::Mkdir => (CREATE, FOLDER),
+        Operation::Symlink => (CREATE, SYMLINK),
+        Operation::Link | Operation::Mknod => (CREATE, UNKNOWN_TYPE),
+        Operation::Truncate => (UPDATE, REGULAR_FILE),
+        Operation::Unlink => (DELETE, UNKNOWN_TYPE),
+        Operation::Rmdir => (DELETE, FOLDER),
+        Operation::Rename => ((5, "Rename"), UNKNOWN_TYPE),
+        Operation::Chmod | Operation::Chown => ((7, "Set Security"), UNKNOWN_TYPE),
+    };
+    let renamed = change.target.as_ref().filter(|_| change.operation == Operation::Rename);
+    file(activity, file_type, &change.file, renamed)
+}
+
+fn file(
+    activity: Named,
+    file_type: u32,
+    file: &Location,
+    renamed: Option<&Location>,
+) -> Mapped<'static> {
+    let object = |file: &Location| file_object(file.real_path(), file_type);
+    let fields = json!({"file": object(file), "file_result": renamed.map(object)});
+    Mapped { class: FILE_ACTIVITY, activity, fields }
+}
+
+/// A launch is an exec. Were a fork one too, every command would be counted twice.
+pub(super) fn birth(entry: &Entry) -> Option<Mapped<'_>> {
+    Some(process((OTHER, entry.kind()), by_parent(own_process(entry)?)))
+}
+
+/// What an exec asked for, whether or not it worked, and with its whole command line.
+pub(super) fn exec<'a>(entry: &Entry, exec: &Exec) -> Option<Mapped<'a>> {
+    let mut own = own_process(entry)?;
+    let program = file_object(exec.program.real_path(), REGULAR_FILE);
+    if exec.error.is_some() {
+        own["name"] = program["name"].clone();
+    }
+    own["file"] = program;
+    own["cmd_line"] = shell_words(&exec.argv).into();
+    own["working_directory"] = exec.cwd.as_str().into();
+    Some(process((1, "Launch"), by_parent(own)))
+}
+
+pub(super) fn exit<'a>(entry: &Entry, exit: &Exit) -> Option<Mapped<'a>> {
+    Some(process((2, "Terminate"), json!({"process": own_process(entry)?, "exit_code": exit.code})))
+}
+
+pub(super) fn privilege<'a>(entry: &Entry, privilege: &'a Privilege) -> Option<Mapped<'a>> {
+    let call = &*privilege.call;
+    let sets_uid = call.ends_with("uid") || call == "exec";
+    let activity = if sets_uid { (5, "Set User ID") } else { (OTHER, call) };
+    Some(process(activity, json!({"process": own_process(entry)?})))
+}
+
+pub(super) fn reach<'a>(entry: &Entry, reach: &'a Reach) -> Option<Mapped<'a>> {
+    let activity = match &*reach.call {
+        "process_vm_writev" => (4, "Inject"),
+        "ptrace" | "pidfd_getfd" => (3, "Open"),
+        call => (OTHER, call),
+    };
+    let own = own_process(entry)?;
+    let uid = reach.target_process.map(|number| uid(entry, number));
+    let is_aimed = uid.is_some() || reach.target_pid.is_some();
+    let target = if is_aimed { json!({"pid": reach.target_pid, "uid": uid}) } else { own };
+    Some(process(activity, json!({"process": target})))
+}
+
+fn process(activity: (u32, &str), fields: Value) -> Mapped<'_> {
+    Mapped { class: PROCESS_ACTIVITY, activity, fields }
+}
+
+fn by_parent(process: Value) -> Value {
+    match process.get("parent_process") {
         Some(parent) => json!({"actor": {"process": parent}, "process": process}),
         None => json!({"process": process}),
-    };
-    let (activity, fields) = match entry.kind() {
-        // A launch is an exec. Were a fork one too, every command would be counted twice.
-        "exec" => ((1, "Launch"), by_parent(launched(entry, own))),
-        "fork" | "adopt" => ((OTHER, entry.kind()), by_parent(own)),
-        "exit" => ((2, "Terminate"), json!({"process": own, "exit_code": line["code"]})),
-        "privilege" => {
-            let call = entry.text("call");
-            let sets_uid = call.ends_with("uid") || call == "exec";
-            (if sets_uid { (5, "Set User ID") } else { (OTHER, call) }, json!({"process": own}))
-        }
-        "reach" => {
-            let activity = match entry.text("call") {
-                "process_vm_writev" => (4, "Inject"),
-                "ptrace" | "pidfd_getfd" => (3, "Open"),
-                call => (OTHER, call),
-            };
-            let uid = line["target_process"].as_u64().map(|number| uid(entry, number));
-            let is_aimed = uid.is_some() || line["target_pid"].is_u64();
-            let target =
-                if is_aimed { json!({"pid": line["target_pid"], "uid": uid}) } else { own };
-            (activity, json!({"process": target}))
-        }
-        _ => return None,
-    };
-    Some(Mapped { class: PROCESS_ACTIVITY, activity, fields })
+    }
 }
 
 /// The process that the line is about, as it was at the time.
@@ -80,26 +117,14 @@ pub(super) fn own_process(entry: &Entry) -> Option<Value> {
     let mut process = json!({"uid": uid(entry, entry.process?), "name": entry.program()});
     if let Some(actor) = &entry.actor {
         process["pid"] = json!(actor.pid);
-        process["file"] = json!(actor.exe.as_ref().map(|exe| file_object(exe, REGULAR_FILE)));
-        process["cmd_line"] = json!(command_line(&actor.argv));
+        process["file"] =
+            json!(actor.program.exe.as_ref().map(|exe| file_object(exe, REGULAR_FILE)));
+        process["cmd_line"] = json!(command_line(&actor.program.argv));
         if let Some(parent) = actor.parent {
             process["parent_process"] = json!({"uid": uid(entry, parent)});
         }
     }
     Some(process)
-}
-
-/// What an exec asked for, whether or not it worked, and with its whole command line.
-fn launched(entry: &Entry, mut process: Value) -> Value {
-    let argv = entry.data["argv"].as_array().into_iter().flatten().filter_map(Value::as_str);
-    let program = file_object(real_path(&entry.data), REGULAR_FILE);
-    if !entry.data["error"].is_null() {
-        process["name"] = program["name"].clone();
-    }
-    process["file"] = program;
-    process["cmd_line"] = shell_words(argv).into();
-    process["working_directory"] = entry.data["cwd"].clone();
-    process
 }
 
 /// Every event of a process repeats this, so a long one is cut. Its launch has all of it.
@@ -115,13 +140,8 @@ fn command_line(argv: &[String]) -> Option<String> {
 }
 
 /// Unlike a pid, it is never reused.
-fn uid(entry: &Entry, process: u64) -> String {
+fn uid(entry: &Entry, process: ProcessId) -> String {
     format!("{}:p{process}", entry.session)
-}
-
-/// The same choice as the `real_path` column.
-fn real_path(location: &Value) -> &str {
-    ["origin", "inferred", "path"].iter().find_map(|field| location[field].as_str()).unwrap_or("")
 }
 
 fn file_object(path: &str, type_id: u32) -> Value {

@@ -1,5 +1,6 @@
 //! The JSON from which the page draws its timeline and answers searches.
 
+use agentlog_ledger::event::Line;
 use agentlog_ledger::store::Verified;
 use agentlog_ledger::wording::thousands;
 use anyhow::Result;
@@ -12,7 +13,7 @@ use super::budget::{self, Budget, clip};
 use super::findings::Findings;
 use crate::analysis::{Database, sql};
 use crate::present::answer::chain;
-use crate::present::timeline::describe;
+use crate::present::timeline::summary;
 
 /// How finely the file events are counted over time.
 const BUCKETS: u64 = 2000;
@@ -46,7 +47,8 @@ impl Item {
         let words = match (&self.argv, &self.data) {
             (Some(argv), _) => chain::command(argv, self.real_name.as_deref()),
             (_, Some(data)) => {
-                format!("{} {}", data["kind"].as_str().unwrap_or_default(), describe(data, None))
+                let line = Line::parse(&data.to_string());
+                format!("{} {}", line.name, summary(&line, None))
             }
             _ => self.text.clone().unwrap_or_default(),
         };

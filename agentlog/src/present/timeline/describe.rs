@@ -1,230 +1,243 @@
 //! Says in one line of text what a ledger line means.
 
-use agentlog_ledger::index::is_file_kind;
+use std::collections::BTreeMap;
+use std::fmt::Display;
+
+use agentlog_ledger::event::authority::Rule;
+use agentlog_ledger::event::claim::{Claim, Statement};
+use agentlog_ledger::event::file::Location;
+use agentlog_ledger::event::net::{Operation, SocketId};
+use agentlog_ledger::event::{Line, Payload, Word};
 use agentlog_ledger::text::printable;
 use agentlog_ledger::wording::{count, thousands};
+use serde::Serialize;
 use serde_json::Value;
 
-use super::{Peer, strings};
+use super::narrator::Peer;
 use crate::present::{bytes, shell_words};
 
-/// What a line says beyond its kind, time and process, safe to print. Nothing is cut.
+/// As [`summary`], for a line that came from SQL.
 pub fn describe(data: &Value, peer: Option<&Peer>) -> String {
-    let line = Line(data);
-    let kind = line.text("kind");
-    let mut parts = match kind {
-        _ if is_file_kind(kind) => line.file(),
-        "adopt" | "fork" | "exec" | "exit" | "agent_exit" => line.process(),
-        _ => line.network(peer).or_else(|| line.claim()).unwrap_or_else(|| line.other()),
-    };
-    for (field, note) in NOTES {
-        if !matches!(data[field], Value::Null | Value::Bool(false)) {
-            parts.push(format!("({note})"));
-        }
-    }
-    parts.push(line.with("failed: ", "error"));
-    parts.retain(|part| !part.is_empty());
-    printable(&parts.join(" ")).into_owned()
+    summary(&Line::parse(&data.to_string()), peer)
 }
 
-/// Fields whose presence changes how a line should be read.
-const NOTES: [(&str, &str); 11] = [
-    ("created", "created"),
-    ("deleted", "deleted"),
-    ("from_memory", "from memory"),
-    ("cut", "path cut"),
-    ("argv_cut", "arguments cut"),
-    ("unconfirmed", "result unknown"),
-    ("gained", "gained"),
-    ("outside", "outside the tree"),
-    ("closed", "closed"),
-    ("failed", "failed"),
-    ("flag", "not from the agent"),
-];
+/// What a line says beyond its kind, time and process, safe to print. Nothing is cut.
+pub fn summary(line: &Line, peer: Option<&Peer>) -> String {
+    let mut words = Words::default();
+    tell(line, peer, &mut words).maybe("failed: ", line.error.as_ref());
+    printable(&words.0).into_owned()
+}
 
-struct Line<'a>(&'a Value);
-
-impl Line<'_> {
-    fn text(&self, field: &str) -> &str {
-        self.0[field].as_str().unwrap_or_default()
-    }
-
-    /// A field's value after a label, or nothing if the line does not have it.
-    fn with(&self, label: &str, field: &str) -> String {
-        match plain(&self.0[field]) {
-            value if value.is_empty() => value,
-            value => format!("{label}{value}"),
+fn tell<'a>(line: &Line, peer: Option<&Peer>, out: &'a mut Words) -> &'a mut Words {
+    let other_side = |id: SocketId| peer.map_or_else(|| format!("socket {id}"), Peer::to_string);
+    let outcome = |outcome| line.error.is_none().then(|| word(&outcome));
+    match &line.payload {
+        Payload::Header(it) => {
+            out.after("session ", it.session).after("recorder ", &it.recorder);
+            out.list("missing ", &it.missing)
         }
-    }
-
-    /// The values of these fields.
-    fn values(&self, fields: &[&str]) -> Vec<String> {
-        fields.iter().map(|field| plain(&self.0[field])).collect()
-    }
-
-    /// Each of these fields after its name.
-    fn labelled(&self, fields: &[&str]) -> Vec<String> {
-        fields.iter().map(|field| self.with(&format!("{field} "), field)).collect()
-    }
-
-    fn place(&self) -> String {
-        match self.0["origin"].as_str().or(self.0["inferred"].as_str()) {
-            Some(real) => format!("{} (really {real})", self.text("path")),
-            None => self.text("path").to_owned(),
+        Payload::Close(it) => out.add(&it.reason),
+        Payload::Host(it) => out.add(&it.name).add(&it.kernel).add(&it.arch),
+        Payload::User(it) => out.some(&it.name).after("uid ", it.uid).after("gid ", it.gid),
+        Payload::Command(it) => out.add(shell_words(&it.argv)).after("in ", &it.cwd),
+        Payload::Recorder(it) => out.list("pids ", &it.pids).after("store ", &it.store),
+        Payload::Warning(it) => out.add(&it.message),
+        Payload::Lost(it) => out.counts(&it.counts),
+        Payload::Discarded(it) => out.counts(&it.counts),
+        Payload::AgentExit(it) => {
+            let survivors = Some(it.survivors.len() as u64).filter(|number| *number > 0);
+            out.maybe("code ", it.code).maybe("killed by ", it.signal.as_ref());
+            out.maybe("with ", survivors.map(|number| count(number, "survivor")))
         }
-    }
 
-    fn file(&self) -> Vec<String> {
-        let mut parts = vec![self.text("access").to_owned(), self.place()];
-        if self.0["target"].is_object() {
-            parts.push(format!("-> {}", Line(&self.0["target"]).place()));
+        Payload::Adopt(it) => {
+            out.after("pid ", it.pid).maybe("from process ", it.parent);
+            out.add(command(it.exe.as_deref(), &it.argv))
         }
-        let notable = ["append", "truncate", "exchange", "tmpfile"];
-        let flags = strings(&self.0["flags"]).filter(|flag| notable.contains(flag));
-        parts.extend(flags.map(|flag| format!("({flag})")));
-        parts.extend(self.labelled(&["mode", "uid", "gid", "length"]));
-        parts
-    }
-
-    fn process(&self) -> Vec<String> {
-        let mut argv: Vec<_> = strings(&self.0["argv"]).collect();
-        match self.text("kind") {
-            "exec" => {
-                // The process chooses its own first argument, so the kernel's path stands for it.
-                let program = self.0["interpreter"].as_str().unwrap_or(self.text("path"));
-                argv.splice(..argv.len().min(1), [program]);
-                vec![shell_words(argv)]
-            }
-            "adopt" | "fork" => {
-                let parent = self.with("from process ", "parent");
-                vec![
-                    self.with("pid ", "pid"),
-                    parent,
-                    self.with("in new ", "namespaces"),
-                    shell_words(argv),
-                ]
-            }
-            _ => {
-                let survivors = self.0["survivors"]
-                    .as_array()
-                    .map(|all| format!("with {}", count(all.len() as u64, "survivor")));
-                vec![
-                    self.with("code ", "code"),
-                    self.with("killed by ", "signal"),
-                    survivors.unwrap_or_default(),
-                ]
-            }
+        Payload::Fork(it) => {
+            out.after("pid ", it.pid).after("from process ", it.parent);
+            out.list("in new ", &it.namespaces)
         }
-    }
-
-    fn network(&self, peer: Option<&Peer>) -> Option<Vec<String>> {
-        let other_side = || match peer {
-            Some(peer) => peer.to_string(),
-            None if self.0["address"].is_null() => self.with("socket ", "socket"),
-            None => Peer::of(self.0).to_string(),
-        };
-        let size = |field| bytes(self.0[field].as_u64().unwrap_or_default());
-        Some(match self.text("kind") {
-            "connect" | "send" | "listen" | "accept" => {
-                let outcome = Some(self.text("outcome")).filter(|_| self.text("kind") == "connect");
-                let outcome = outcome.filter(|_| self.0["error"].is_null()).unwrap_or_default();
-                let hand_off = self.with("handing off to ", "hand_off");
-                vec![self.text("protocol").into(), other_side(), outcome.into(), hand_off]
-            }
-            "outcome" if self.0["error"].is_null() => {
-                vec![other_side(), self.text("outcome").into()]
-            }
-            "outcome" => vec![other_side()],
-            "traffic" => {
-                vec![other_side(), format!("{} sent, {} received", size("sent"), size("received"))]
-            }
-            "server_name" if peer.is_some_and(|peer| !peer.address.is_empty()) => {
-                vec![other_side(), self.with("by ", "source")]
-            }
-            "server_name" => vec![self.text("host").into(), self.with("by ", "source")],
-            "dns_question" => {
-                [self.values(&["type", "name"]), vec![self.with("at ", "server")]].concat()
-            }
-            "dns_answer" => vec![self.text("name").into(), self.with("is ", "answers")],
-            _ => return None,
-        })
-    }
-
-    fn claim(&self) -> Option<Vec<String>> {
-        let excerpt = |field: &str| plain(&self.0[field]["text"]);
-        let rules = |field: &str, sign: &str| -> Vec<String> {
-            let rules = self.0[field].as_array().into_iter().flatten();
-            let words = |rule| Line(rule).values(&["effect", "type", "scope"]).join(" ");
-            rules.map(|rule| format!("[{sign}{}]", words(rule))).collect()
-        };
-        Some(match self.text("kind") {
-            "prompt" => vec![excerpt("prompt")],
-            "notice" => self.values(&["agent", "event", "detail", "model"]),
-            "tool_call" => {
-                let input = self.0["command"].as_str().map_or_else(|| excerpt("input"), Into::into);
-                [self.values(&["call", "server", "tool"]), vec![input]].concat()
-            }
-            "tool_ask" | "tool_result" => self.values(&["call", "reason"]),
-            "tool_decision" => {
-                let by = format!("by {} ({})", self.text("approver"), self.text("basis"));
-                [self.values(&["call", "decision"]), vec![by]].concat()
-            }
-            "grant" | "settings" | "policy" => {
-                let source = vec![self.text("path").into(), self.with("by ", "approver")];
-                [source, rules("rules", ""), rules("revoked", "no longer ")].concat()
-            }
-            _ => return None,
-        })
-    }
-
-    fn other(&self) -> Vec<String> {
-        match self.text("kind") {
-            "header" => self.labelled(&["session", "recorder", "missing"]),
-            "host" => self.values(&["name", "kernel", "arch"]),
-            "user" => [self.values(&["name"]), self.labelled(&["uid", "gid"])].concat(),
-            "command" => vec![shell_words(strings(&self.0["argv"])), self.with("in ", "cwd")],
-            "recorder" => self.labelled(&["pids", "store"]),
-            "inherited" => {
-                self.labelled(&["uid", "container", "credentials", "secret_environment"])
-            }
-            "warning" => self.values(&["message"]),
-            "close" => self.values(&["reason"]),
-            "uring" => self.values(&["count", "op"]),
-            "finding" => {
-                let rule = format!("{}:", self.text("rule"));
-                vec![self.text("severity").to_uppercase(), rule, self.text("summary").into()]
-            }
-            "privilege" => {
-                [self.values(&["call"]), self.labelled(&["uid", "euid", "gid", "egid"])].concat()
-            }
-            "reach" => {
-                let target = self.with("pid ", "target_pid");
-                [self.values(&["call", "detail", "source", "path"]), vec![target]].concat()
-            }
-            "lost" | "discarded" => {
-                let counts = self.0["counts"].as_object().into_iter().flatten();
-                let each = counts
-                    .map(|(kind, n)| format!("{} {kind}", thousands(n.as_u64().unwrap_or(0))));
-                vec![each.collect::<Vec<_>>().join(", ")]
-            }
-            _ => {
-                let fields = self.0.as_object().into_iter().flatten();
-                fields
-                    .filter(|(name, _)| {
-                        !["kind", "time", "process", "error"].contains(&name.as_str())
-                    })
-                    .map(|(name, value)| format!("{name}={}", plain(value)))
-                    .collect()
-            }
+        Payload::Exec(it) => {
+            out.add(command(Some(it.exe()), &it.argv)).note(it.program.deleted, "deleted");
+            out.note(it.from_memory, "from memory").note(it.program.cut.is_some(), "path cut");
+            out.note(it.argv_cut.is_some(), "arguments cut")
         }
+        Payload::Exit(it) => out.maybe("code ", it.code).maybe("killed by ", it.signal.as_ref()),
+
+        Payload::Open(it) => {
+            out.add(word(&it.access)).place(&it.file).flags(&it.flags).note(it.created, "created");
+            out.doubts(&it.file, it.unconfirmed)
+        }
+        Payload::Change(it) => {
+            out.place(&it.file);
+            if let Some(target) = &it.target {
+                out.add("->").place(target);
+            }
+            out.flags(&it.flags).maybe("mode ", it.mode.as_ref()).maybe("uid ", it.uid);
+            out.maybe("gid ", it.gid).maybe("length ", it.length).doubts(&it.file, it.unconfirmed)
+        }
+
+        Payload::Connection(it) => {
+            out.add(&it.protocol).add(peer.cloned().unwrap_or_else(|| Peer::of(it)).to_string());
+            out.some(&outcome(it.outcome).filter(|_| it.operation == Operation::Connect));
+            out.maybe("handing off to ", it.hand_off.as_ref())
+        }
+        Payload::Settled(it) => out.add(other_side(it.socket)).some(&outcome(it.outcome)),
+        Payload::Traffic(it) => {
+            let sizes = format!("{} sent, {} received", bytes(it.sent), bytes(it.received));
+            out.add(other_side(it.socket)).add(sizes).note(it.closed, "closed")
+        }
+        Payload::ServerName(it) => {
+            let known = peer.filter(|peer| !peer.address.is_empty());
+            out.add(known.map_or_else(|| it.host.clone(), Peer::to_string)).after("by ", &it.source)
+        }
+        Payload::Question(it) => out.add(&it.record_type).add(&it.name).after("at ", &it.server),
+        Payload::Answer(it) => out.add(&it.name).list("is ", &it.answers),
+
+        Payload::Privilege(it) => {
+            out.add(&it.call).after("uid ", it.uid).after("euid ", it.euid);
+            out.after("gid ", it.gid).after("egid ", it.egid).note(it.gained, "gained")
+        }
+        Payload::Reach(it) => {
+            out.add(&it.call).some(&it.detail).some(&it.source).some(&it.path);
+            out.maybe("pid ", it.target_pid).note(it.outside, "outside the tree")
+        }
+        Payload::Uring(it) => out.after("", it.count).add(&it.op),
+
+        Payload::Inherited(it) => {
+            out.after("uid ", it.uid).maybe("container ", it.container.as_ref());
+            out.list("credentials ", &it.credentials);
+            out.list("secret_environment ", &it.secret_environment)
+        }
+        Payload::Policy(it) => out.add(&it.path).rules(&it.rules, &[]),
+        Payload::Settings(it) => out.add(&it.path).rules(&it.rules, &it.revoked),
+        Payload::Claim(it) => claim(it, out).note(it.sender.flag.is_some(), "not from the agent"),
+
+        Payload::Heartbeat(_)
+        | Payload::Index(_)
+        | Payload::Intake(_)
+        | Payload::Snapshot(_)
+        | Payload::Version(_)
+        | Payload::Script(_)
+        | Payload::Transcript(_)
+        | Payload::Unknown(_) => out.fields(&line.payload),
     }
 }
 
-fn plain(value: &Value) -> String {
+fn claim<'a>(claim: &Claim, out: &'a mut Words) -> &'a mut Words {
+    match &claim.statement {
+        Statement::Prompt(it) => out.add(&it.prompt.text),
+        Statement::Notice(it) => {
+            out.add(&claim.agent).add(&it.event).some(&it.detail).some(&it.model)
+        }
+        Statement::Call(it) => {
+            let input = it.command.as_ref().unwrap_or(&it.input.text);
+            out.add(&it.call).some(&it.server).add(&it.tool).add(input)
+        }
+        Statement::Ask(it) => out.some(&it.about.call).some(&it.reason),
+        Statement::Decision(it) => {
+            let by = format!("by {} ({})", word(&it.approver), word(&it.basis));
+            out.some(&it.about.call).add(word(&it.decision)).add(by)
+        }
+        Statement::Result(it) => out.some(&it.about.call).note(it.failed, "failed"),
+        Statement::Grant(it) => out.after("by ", word(&it.approver)).rules(&it.rules, &it.revoked),
+    }
+}
+
+/// The process chooses its own first argument, so the kernel's path stands for it.
+fn command(exe: Option<&str>, argv: &[String]) -> String {
+    let arguments = argv.iter().skip(exe.is_some().into()).map(String::as_str);
+    shell_words(exe.into_iter().chain(arguments))
+}
+
+/// A value as the ledger spells it.
+fn word(value: &impl Serialize) -> String {
+    plain(serde_json::to_value(value).unwrap_or_default())
+}
+
+fn plain(value: Value) -> String {
     match value {
         Value::Null => String::new(),
-        Value::String(text) => text.clone(),
-        Value::Array(items) => items.iter().map(plain).collect::<Vec<_>>().join(","),
+        Value::String(text) => text,
+        Value::Array(items) => items.into_iter().map(plain).collect::<Vec<_>>().join(","),
         _ => value.to_string(),
+    }
+}
+
+/// Text with a space between its parts. An empty value adds nothing, not even its label.
+#[derive(Default)]
+struct Words(String);
+
+impl Words {
+    fn add(&mut self, text: impl AsRef<str>) -> &mut Self {
+        if !self.0.is_empty() && !text.as_ref().is_empty() {
+            self.0.push(' ');
+        }
+        self.0.push_str(text.as_ref());
+        self
+    }
+
+    fn some(&mut self, text: &Option<String>) -> &mut Self {
+        self.add(text.as_deref().unwrap_or_default())
+    }
+
+    fn after(&mut self, label: &str, value: impl Display) -> &mut Self {
+        let text = format!("{label}{value}");
+        if text.len() > label.len() { self.add(text) } else { self }
+    }
+
+    fn maybe(&mut self, label: &str, value: Option<impl Display>) -> &mut Self {
+        if let Some(value) = value { self.after(label, value) } else { self }
+    }
+
+    fn list(&mut self, label: &str, values: &impl Serialize) -> &mut Self {
+        self.after(label, word(values))
+    }
+
+    /// Something that changes how the line should be read.
+    fn note(&mut self, applies: bool, note: &str) -> &mut Self {
+        if applies { self.add(format!("({note})")) } else { self }
+    }
+
+    fn place(&mut self, file: &Location) -> &mut Self {
+        let real = file.origin.as_ref().or(file.inferred.as_ref());
+        self.add(&file.path).some(&real.map(|real| format!("(really {real})")))
+    }
+
+    fn flags(&mut self, flags: &[Word]) -> &mut Self {
+        const NOTABLE: [&str; 4] = ["append", "truncate", "exchange", "tmpfile"];
+        flags.iter().fold(self, |out, flag| out.note(NOTABLE.contains(&&**flag), flag))
+    }
+
+    fn doubts(&mut self, file: &Location, is_unconfirmed: bool) -> &mut Self {
+        self.note(file.deleted, "deleted").note(file.cut.is_some(), "path cut");
+        self.note(is_unconfirmed, "result unknown")
+    }
+
+    fn counts(&mut self, counts: &BTreeMap<Word, u64>) -> &mut Self {
+        let each = counts.iter().map(|(kind, number)| format!("{} {kind}", thousands(*number)));
+        self.add(each.collect::<Vec<_>>().join(", "))
+    }
+
+    fn rules(&mut self, rules: &[Rule], revoked: &[Rule]) -> &mut Self {
+        for (rules, sign) in [(rules, ""), (revoked, "no longer ")] {
+            for Rule { effect, subject, scope, .. } in rules {
+                self.add(format!("[{sign}{} {} {scope}]", word(effect), word(subject)));
+            }
+        }
+        self
+    }
+
+    /// Every field as `name=value`, for a kind that has no wording of its own.
+    fn fields(&mut self, payload: &Payload) -> &mut Self {
+        if let Ok(Value::Object(fields)) = serde_json::to_value(payload) {
+            for (name, value) in fields {
+                if !["kind", "time", "process", "error"].contains(&name.as_str()) {
+                    self.add(format!("{name}={}", plain(value)));
+                }
+            }
+        }
+        self
     }
 }

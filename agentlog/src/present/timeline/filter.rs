@@ -2,14 +2,16 @@
 
 use std::collections::{HashMap, HashSet};
 
+use agentlog_ledger::event::net::SocketId;
+use agentlog_ledger::event::{Kind, Line, Payload, ProcessId};
+use agentlog_ledger::tree::Step;
 use agentlog_patterns::wildcard::Whole;
 use agentlog_patterns::{host, path};
 use clap::Args;
 use jiff::Timestamp;
-use serde_json::Value;
 
+use super::entry::Entry;
 use super::kinds::{is_of_kind, parse_kind};
-use super::{Entry, strings};
 use crate::analysis::Moment;
 
 /// An event must pass every option that is given, and any one of an option's values.
@@ -42,7 +44,7 @@ pub struct FilterArgs {
 
 impl FilterArgs {
     pub fn names_kind(&self, kind: &str) -> bool {
-        self.kind.iter().any(|typed| is_of_kind(kind, &Value::Null, typed))
+        self.kind.iter().any(|typed| is_of_kind(kind, typed))
     }
 }
 
@@ -53,9 +55,9 @@ pub struct Filter {
     until: Timestamp,
     paths: Vec<Whole>,
     hosts: Vec<host::Search>,
-    processes: HashSet<u64>,
+    processes: HashSet<ProcessId>,
     /// Connects that may yet turn out to be to a wanted host, by socket.
-    unnamed: HashMap<u64, Vec<Entry>>,
+    unnamed: HashMap<SocketId, Vec<Entry>>,
     /// The lines about the wanted path, host, process or call, if any of those is given.
     admitted: Option<HashSet<u64>>,
     /// What attribution gives for `--tool-call`.
@@ -64,7 +66,7 @@ pub struct Filter {
 
 #[derive(Default, serde::Deserialize)]
 pub struct Caused {
-    pub processes: HashSet<u64>,
+    pub processes: HashSet<ProcessId>,
     pub seqs: HashSet<u64>,
 }
 
@@ -88,9 +90,13 @@ impl Filter {
     /// Adds the entries to show now. A connect is held until its host is known.
     pub fn pass(&mut self, entry: Entry, shown: &mut Vec<Entry>) {
         self.learn(&entry);
-        let socket = entry.data["socket"].as_u64();
+        let (kind, payload) = (entry.line().and_then(|line| line.kind), entry.payload());
+        let socket = payload.and_then(Payload::socket);
         let is_to_host = self.is_to_host(&entry);
-        if is_to_host || entry.kind() == "server_name" || entry.data["closed"] == true {
+        if is_to_host
+            || kind == Some(Kind::ServerName)
+            || payload.is_some_and(Payload::closes_socket)
+        {
             let held = socket.and_then(|socket| self.unnamed.remove(&socket));
             for earlier in held.filter(|_| is_to_host).into_iter().flatten() {
                 self.admit(Entry { peer: entry.peer.clone(), ..earlier }, shown);
@@ -99,7 +105,7 @@ impl Filter {
         match socket {
             _ if !self.is_about_subject(&entry) => {}
             _ if is_to_host => self.admit(entry, shown),
-            Some(socket) if matches!(entry.kind(), "connect" | "outcome") => {
+            Some(socket) if matches!(kind, Some(Kind::Connect | Kind::Settled)) => {
                 self.unnamed.entry(socket).or_default().push(entry);
             }
             _ => {}
@@ -123,37 +129,44 @@ impl Filter {
 
     fn is_of_kind_and_time(&self, entry: &Entry) -> bool {
         let kinds = &self.args.kind;
+        let is_wanted = |typed: &String| match typed.as_str() {
+            "write" => entry.line().is_some_and(Line::is_write),
+            typed => is_of_kind(entry.kind(), typed),
+        };
         (self.since..self.until).contains(&entry.time)
-            && (kinds.is_empty()
-                || kinds.iter().any(|kind| is_of_kind(entry.kind(), &entry.data, kind)))
+            && (kinds.is_empty() || kinds.iter().any(is_wanted))
     }
 
     fn learn(&mut self, entry: &Entry) {
-        if let ("user", Some(home)) = (entry.kind(), entry.data["home"].as_str()) {
+        let Some(payload) = entry.payload() else { return };
+        if let Payload::User(user) = payload
+            && let Some(home) = &user.home
+        {
             self.paths = path_patterns(&self.args.path, home);
         }
-        if let ("fork" | "adopt" | "exec", Some(process)) = (entry.kind(), entry.process) {
-            let parent = entry.data["parent"].as_u64();
-            let is_named = |name: &String| {
-                entry.program() == Some(name)
-                    || (entry.data["error"].is_null()
-                        && [entry.text("path"), entry.text("interpreter")]
-                            .iter()
-                            .any(|path| path == name || super::file_name(path) == name))
-            };
-            if parent.is_some_and(|parent| self.processes.contains(&parent))
-                || self.args.process.iter().any(is_named)
-            {
-                self.processes.insert(process);
-            }
+        let (parent, files) = match Step::of(payload) {
+            Some(Step::Adopt(adopt)) => (adopt.parent, None),
+            Some(Step::Fork(fork)) => (Some(fork.parent), None),
+            Some(Step::Exec(exec)) => (None, Some([exec.program.path.as_str(), exec.exe()])),
+            Some(Step::Exit) | None => return,
+        };
+        let is_named = |name: &String| {
+            entry.program() == Some(name)
+                || files.into_iter().flatten().any(|it| it == name || path::file_name(it) == name)
+        };
+        if parent.is_some_and(|parent| self.processes.contains(&parent))
+            || self.args.process.iter().any(is_named)
+        {
+            self.processes.extend(entry.process);
         }
     }
 
     fn is_about_subject(&self, entry: &Entry) -> bool {
         let FilterArgs { path, process, tool_call, .. } = &self.args;
         let is_by =
-            |processes: &HashSet<u64>| entry.process.is_some_and(|p| processes.contains(&p));
-        (path.is_empty() || paths(entry).any(|path| self.paths.iter().any(|it| it.matches(path))))
+            |processes: &HashSet<ProcessId>| entry.process.is_some_and(|p| processes.contains(&p));
+        let mut paths = entry.payload().into_iter().flat_map(Payload::paths);
+        (path.is_empty() || paths.any(|path| self.paths.iter().any(|it| it.matches(path))))
             && (process.is_empty() || is_by(&self.processes))
             && (tool_call.is_none()
                 || is_by(&self.caused.processes)
@@ -165,21 +178,15 @@ impl Filter {
             return true;
         }
         let is_host = |host: &str| self.hosts.iter().any(|it| it.matches(host));
-        match &entry.peer {
-            Some(peer) => is_host(&peer.address) || peer.host.as_deref().is_some_and(is_host),
-            None if entry.kind().starts_with("dns_") => {
-                is_host(entry.text("name")) || strings(&entry.data["answers"]).any(is_host)
+        match (&entry.peer, entry.payload()) {
+            (Some(peer), _) => is_host(&peer.address) || peer.host.as_deref().is_some_and(is_host),
+            (_, Some(Payload::Question(question))) => is_host(&question.name),
+            (_, Some(Payload::Answer(answer))) => {
+                is_host(&answer.name) || answer.answers.iter().any(|it| is_host(it))
             }
-            None => false,
+            _ => false,
         }
     }
-}
-
-/// Every path that a line names.
-fn paths(entry: &Entry) -> impl Iterator<Item = &str> {
-    let fields = ["path", "inferred", "origin", "interpreter", "address"];
-    let places = [&entry.data, &entry.data["target"]];
-    places.into_iter().flat_map(move |place| fields.map(|field| place[field].as_str())).flatten()
 }
 
 fn path_patterns(typed: &[String], home: &str) -> Vec<Whole> {

@@ -2,6 +2,7 @@
 
 use std::io::{self, BufWriter, Stdout, Write};
 
+use agentlog_ledger::event::{Group, Payload};
 use agentlog_ledger::store::Verified;
 use agentlog_ledger::text::printable;
 use anstream::{AutoStream, ColorChoice};
@@ -11,10 +12,8 @@ use jiff::tz::Offset;
 use serde_json::json;
 use unicode_width::UnicodeWidthStr;
 
-use super::Entry;
+use super::entry::{Entry, Item};
 use crate::analysis::time_value;
-use crate::export::ocsf::Mapper;
-use crate::present::json::write_line;
 use crate::present::rows::RowWriter;
 use crate::present::{Format, shorten};
 
@@ -22,10 +21,13 @@ const COLUMNS: [&str; 8] =
     ["session", "seq", "time", "process", "program", "kind", "summary", "data"];
 const PROGRAM_WIDTH: usize = 12;
 
+/// Writes entries in a format of the caller's.
+type Export = fn(&Verified, &[Entry], &mut dyn Write) -> io::Result<()>;
+
 pub enum Printer {
     Text(Text),
     Rows(RowWriter<BufWriter<Stdout>>),
-    Ocsf(BufWriter<Stdout>),
+    Export(Export, BufWriter<Stdout>),
 }
 
 pub struct Text {
@@ -46,16 +48,15 @@ impl Printer {
         })
     }
 
-    pub fn ocsf() -> Self {
-        Self::Ocsf(BufWriter::new(io::stdout()))
+    pub fn export(write: Export) -> Self {
+        Self::Export(write, BufWriter::new(io::stdout()))
     }
 
     pub fn print(&mut self, session: &Verified, entries: Vec<Entry>) -> io::Result<()> {
         match self {
             _ if entries.is_empty() => Ok(()),
-            Self::Ocsf(out) => {
-                let mapper = Mapper::new(session);
-                entries.iter().try_for_each(|entry| write_line(out, &mapper.event(entry)))?;
+            Self::Export(write, out) => {
+                write(session, &entries, out)?;
                 out.flush()
             }
             Self::Text(text) => {
@@ -65,8 +66,8 @@ impl Printer {
             Self::Rows(rows) => {
                 for entry in entries {
                     let (kind, summary) = (json!(entry.kind()), json!(entry.summary()));
-                    let program = json!(entry.program());
-                    let Entry { session, seq, time, process, data, .. } = entry;
+                    let (program, data) = (json!(entry.program()), entry.data());
+                    let Entry { session, seq, time, process, .. } = entry;
                     let session = json!(*session);
                     let (seq, time, process) = (json!(seq), time_value(time), json!(process));
                     rows.write(&[session, seq, time, process, program, kind, summary, data])?;
@@ -78,7 +79,7 @@ impl Printer {
 
     pub fn finish(self) -> io::Result<()> {
         match self {
-            Self::Text(_) | Self::Ocsf(_) => Ok(()),
+            Self::Text(_) | Self::Export(..) => Ok(()),
             Self::Rows(rows) => rows.finish(),
         }
     }
@@ -130,13 +131,16 @@ impl Entry {
     }
 
     pub fn tone(&self) -> Tone {
-        match self.kind() {
-            "finding" if self.data["severity"] == "high" => Tone::Alarm,
-            "lost" => Tone::Alarm,
-            "finding" | "warning" => Tone::Caution,
-            "open" if self.data["access"] == "read" => Tone::Quiet,
-            _ if self.data["channel"].is_string() => Tone::Claim,
-            _ => Tone::Plain,
+        match &self.item {
+            Item::Finding(finding) if finding.severity == "high" => Tone::Alarm,
+            Item::Finding(_) | Item::Record { .. } => Tone::Caution,
+            Item::Line(line, _) => match &line.payload {
+                Payload::Lost(_) => Tone::Alarm,
+                Payload::Warning(_) => Tone::Caution,
+                Payload::Open(open) if !open.writes() => Tone::Quiet,
+                _ if matches!(line.group(), Some(Group::Tool | Group::Claim)) => Tone::Claim,
+                _ => Tone::Plain,
+            },
         }
     }
 }

@@ -4,14 +4,16 @@ use std::collections::BTreeSet;
 use std::mem;
 
 use agentlog_ledger::Verdict;
+use agentlog_ledger::event::{Group, Payload};
 use agentlog_ledger::store::{Cursor, Verified};
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::json;
 
+use super::entry::{Entry, Finding};
 use super::filter::{Caused, Filter, FilterArgs};
-use super::{Entry, Narrator};
+use super::narrator::Narrator;
 use crate::analysis::{Database, Refresher, snapshot, sql};
 
 /// About how many lines one poll reads, so that one session cannot starve another.
@@ -35,16 +37,6 @@ pub struct Position {
     findings: BTreeSet<(u64, String)>,
     #[serde(default)]
     pub ended: bool,
-}
-
-#[derive(Deserialize)]
-struct Finding {
-    seq: u64,
-    time: Timestamp,
-    process: Option<u64>,
-    /// Tells it from others with the same `seq`. One whose severity rises is shown again.
-    key: String,
-    data: Value,
 }
 
 pub struct Stream {
@@ -112,7 +104,7 @@ impl Stream {
         if let Some(answer) = self.refresher.as_ref().and_then(Refresher::latest) {
             self.take_findings(answer);
         }
-        if entries.iter().any(|entry| !entry.is_bookkeeping()) {
+        if entries.iter().any(|entry| !is_bookkeeping(entry)) {
             self.refresher.iter().for_each(Refresher::request);
             if self.is_growing && self.options.filter.tool_call.is_some() {
                 self.attribute(&snapshot(&self.verified.session)?)?;
@@ -147,7 +139,11 @@ impl Stream {
         while entries.len() < BATCH {
             match self.cursor.next_lines() {
                 Ok(Some(lines)) => {
-                    entries.extend(lines.iter().map(|(seq, line)| self.narrator.entry(seq, line)));
+                    entries.extend(
+                        lines
+                            .iter()
+                            .map(|(seq, line)| Entry::of_line(&mut self.narrator, seq, line)),
+                    );
                 }
                 Ok(None) => return Ok((entries, true)),
                 // The blocks before the damage are sound. The next poll meets it again.
@@ -161,8 +157,8 @@ impl Stream {
     fn pass(&mut self, entry: Entry, shown: &mut Vec<Entry>) {
         self.reached = entry.seq.saturating_add(1);
         let (is_new, before) = (entry.seq >= self.position.next_seq, shown.len());
-        let loss = (entry.kind() == "lost").then(|| entry.summary());
-        if self.options.bookkeeping || !entry.is_bookkeeping() {
+        let loss = matches!(entry.payload(), Some(Payload::Lost(_))).then(|| entry.summary());
+        if self.options.bookkeeping || !is_bookkeeping(&entry) {
             self.filter.pass(entry, shown);
         }
         if !is_new && self.is_resumed() {
@@ -199,11 +195,9 @@ impl Stream {
 
     fn release_findings(&mut self, before: u64, shown: &mut Vec<Entry>) {
         while let Some(finding) = self.findings.pop_if(|it| it.seq < before) {
-            let Finding { seq, time, process, key, data } = finding;
-            let actor = process.and_then(|process| self.narrator.actors.get(&process).cloned());
-            let session = self.narrator.session.clone();
-            let entry = Entry { session, seq, time, process, actor, peer: None, data };
-            if self.position.findings.insert((seq, key)) && self.filter.passes_finding(&entry) {
+            let is_new = self.position.findings.insert((finding.seq, finding.key.clone()));
+            let entry = Entry::of_finding(&self.narrator, finding);
+            if is_new && self.filter.passes_finding(&entry) {
                 shown.push(entry);
             }
         }
@@ -225,6 +219,10 @@ impl Stream {
         }
         Ok(())
     }
+}
+
+fn is_bookkeeping(entry: &Entry) -> bool {
+    entry.group() == Some(Group::Bookkeeping)
 }
 
 fn findings(database: &Database) -> Result<Vec<Finding>> {

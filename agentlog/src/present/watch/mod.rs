@@ -10,6 +10,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::Duration;
 
+use agentlog_ledger::event::Group;
 use agentlog_ledger::store::Verified;
 use anyhow::{Context, Result};
 use ratatui::DefaultTerminal;
@@ -17,7 +18,7 @@ use ratatui::crossterm::event::{self, Event, KeyEventKind};
 
 use self::controls::Controls;
 use self::model::{Grant, Model};
-use super::timeline::{Entry, FilterArgs, Position, Stream, StreamOptions, Tone};
+use super::timeline::{Entry, FilterArgs, Position, Stream, StreamOptions};
 use crate::analysis::{Database, Refresher, sql};
 
 const FRAME: Duration = Duration::from_millis(100);
@@ -70,7 +71,7 @@ fn follow(verified: Verified, model: &Mutex<Model>, has_quit: &AtomicBool) -> Re
 }
 
 fn may_change_grants(entry: &Entry) -> bool {
-    entry.tone() == Tone::Claim || matches!(entry.kind(), "inherited" | "policy" | "settings")
+    matches!(entry.group(), Some(Group::Authority | Group::Tool | Group::Claim))
 }
 
 fn grants(database: &Database) -> Result<Vec<Grant>> {

@@ -5,11 +5,14 @@ use std::iter;
 use std::sync::Arc;
 
 use agentlog_ledger::Verdict;
+use agentlog_ledger::event::net::{Operation, SocketId};
+use agentlog_ledger::event::{Payload, ProcessId};
 use agentlog_ledger::store::Verified;
 use agentlog_ledger::text::printable;
+use agentlog_ledger::tree::{Notes, Step, Tree};
 use serde::Deserialize;
 
-use crate::present::timeline::{Entry, Tone};
+use crate::present::timeline::{Entry, Finding, Item, Tone};
 use crate::present::{bytes, shell_words, shorten};
 
 /// How many reads are kept, and how many other events.
@@ -40,9 +43,14 @@ pub struct Grant {
 
 #[derive(Clone, Default)]
 struct Process {
-    parent: Option<u64>,
     command: Arc<str>,
     ending: Option<Arc<str>>,
+}
+
+impl Notes for Process {
+    fn inherited(&self) -> Self {
+        Self { command: self.command.clone(), ending: None }
+    }
 }
 
 #[derive(Clone, Copy, Default)]
@@ -65,11 +73,11 @@ pub struct Model {
     reads: VecDeque<(u64, Row)>,
     others: VecDeque<(u64, Row)>,
     findings: Vec<Row>,
-    processes: BTreeMap<u64, Process>,
-    exits: VecDeque<u64>,
+    processes: Tree<Process>,
+    exits: VecDeque<ProcessId>,
     hosts: BTreeMap<Arc<str>, Traffic>,
     /// What each open socket has added to `hosts`.
-    sockets: HashMap<u64, (Arc<str>, Traffic)>,
+    sockets: HashMap<SocketId, (Arc<str>, Traffic)>,
 }
 
 impl Model {
@@ -86,7 +94,7 @@ impl Model {
             reads: VecDeque::new(),
             others: VecDeque::new(),
             findings: Vec::new(),
-            processes: BTreeMap::new(),
+            processes: Tree::default(),
             exits: VecDeque::new(),
             hosts: BTreeMap::new(),
             sockets: HashMap::new(),
@@ -102,53 +110,60 @@ impl Model {
                 rows.pop_front();
             }
             rows.push_back((self.count, row));
-            match entry.kind() {
-                "finding" => self.add_finding(entry),
-                "lost" => {
-                    let counts = entry.data["counts"].as_object().into_iter().flatten();
-                    let counts = counts.filter_map(|(_, count)| count.as_u64());
-                    self.lost = counts.fold(self.lost, u64::saturating_add);
-                }
-                "adopt" | "fork" | "exec" | "exit" => self.add_process(entry),
-                _ => self.add_traffic(entry),
+            match &entry.item {
+                Item::Finding(finding) => self.add_finding(finding, entry.tone()),
+                Item::Line(line, _) => self.add_line(entry, &line.payload),
+                Item::Record { .. } => {}
             }
         }
     }
 
-    fn add_finding(&mut self, entry: &Entry) {
-        let (severity, summary) = (entry.text("severity").to_uppercase(), entry.text("summary"));
-        let row = Row::new(&format!("{severity} #{} {summary}", entry.seq), entry.tone());
+    fn add_line(&mut self, entry: &Entry, payload: &Payload) {
+        if let Payload::Lost(lost) = payload {
+            self.lost = lost.counts.values().copied().fold(self.lost, u64::saturating_add);
+        } else if let Some((number, step)) = entry.process.zip(Step::of(payload)) {
+            self.add_process(entry, number, step);
+        } else {
+            self.add_traffic(entry, payload);
+        }
+    }
+
+    fn add_finding(&mut self, Finding { seq, severity, summary, .. }: &Finding, tone: Tone) {
+        let (severity, summary) = (severity.to_uppercase(), summary.as_deref().unwrap_or_default());
+        let row = Row::new(&format!("{severity} #{seq} {summary}"), tone);
         let alarms = self.findings.partition_point(|row| row.tone == Tone::Alarm);
         self.findings.insert(if row.tone == Tone::Alarm { 0 } else { alarms }, row);
     }
 
-    fn add_process(&mut self, entry: &Entry) {
-        let Some(number) = entry.process.filter(|_| entry.data["error"].is_null()) else { return };
-        let parent = entry.data["parent"].as_u64();
-        let inherited = parent.and_then(|parent| self.processes.get(&parent));
-        let command = inherited.map(|parent| parent.command.clone()).unwrap_or_default();
-        let process =
-            self.processes.entry(number).or_insert(Process { parent, command, ending: None });
-        if let Some(argv) = entry.data["argv"].as_array() {
-            let arguments = argv.iter().skip(1).filter_map(|word| word.as_str());
-            let words = shell_words(entry.program().into_iter().chain(arguments));
-            process.command = Row::new(&words, Tone::Plain).text;
-        }
-        if entry.kind() == "exit" {
-            process.ending = Some(entry.summary().into());
-            self.exits.push_back(number);
-            if self.exits.len() > KEPT_EXITS {
-                self.exits.pop_front().and_then(|oldest| self.processes.remove(&oldest));
+    fn add_process(&mut self, entry: &Entry, number: ProcessId, step: Step) {
+        let process = &mut self.processes.apply(number, step).notes;
+        let argv = match step {
+            Step::Adopt(adopt) => &adopt.argv,
+            Step::Exec(exec) => &exec.argv,
+            Step::Fork(_) => return,
+            Step::Exit => {
+                process.ending = Some(entry.summary().into());
+                self.exits.push_back(number);
+                if self.exits.len() > KEPT_EXITS
+                    && let Some(oldest) = self.exits.pop_front()
+                {
+                    self.processes.forget(oldest);
+                }
+                return;
             }
-        }
+        };
+        let arguments = argv.iter().skip(1).map(String::as_str);
+        let words = shell_words(entry.program().into_iter().chain(arguments));
+        process.command = Row::new(&words, Tone::Plain).text;
     }
 
-    fn add_traffic(&mut self, entry: &Entry) {
+    fn add_traffic(&mut self, entry: &Entry, payload: &Payload) {
         let Some(peer) = &entry.peer else { return };
-        let socket = entry.data["socket"].as_u64();
+        let socket = payload.socket();
         let known = socket.and_then(|socket| self.sockets.remove(&socket));
-        let is_outward = matches!(entry.kind(), "connect" | "send")
-            && (entry.text("protocol") != "unix" || entry.data["hand_off"].is_string());
+        let is_outward = matches!(payload, Payload::Connection(it)
+            if matches!(it.operation, Operation::Connect | Operation::Send)
+                && (it.protocol != "unix" || it.hand_off.is_some()));
         // The socket is counted afresh, as its host may only now have become known.
         let mut traffic = match known {
             Some((destination, traffic)) => {
@@ -158,8 +173,9 @@ impl Model {
             None if is_outward => Traffic { connections: 1, ..Traffic::default() },
             None => return,
         };
-        traffic.sent = entry.data["sent"].as_u64().unwrap_or(traffic.sent);
-        traffic.received = entry.data["received"].as_u64().unwrap_or(traffic.received);
+        if let Payload::Traffic(latest) = payload {
+            (traffic.sent, traffic.received) = (latest.sent, latest.received);
+        }
         let port = peer.port.map(|port| format!(":{port}")).unwrap_or_default();
         let destination: Arc<str> =
             format!("{}{port}", peer.host.as_ref().unwrap_or(&peer.address)).into();
@@ -167,7 +183,7 @@ impl Model {
         total.connections += 1;
         total.sent = total.sent.saturating_add(traffic.sent);
         total.received = total.received.saturating_add(traffic.received);
-        if let Some(socket) = socket.filter(|_| entry.data["closed"] != true) {
+        if let Some(socket) = socket.filter(|_| !payload.closes_socket()) {
             self.sockets.insert(socket, (destination, traffic));
         }
     }
@@ -218,23 +234,24 @@ impl Model {
     }
 
     pub fn tree(&self) -> Vec<Row> {
-        let is_over = self.exits.len() == self.processes.len();
+        let is_over = self.exits.len() == self.processes.iter().len();
         let exits = self.exits.iter().rev().take(if is_over { usize::MAX } else { RECENT_EXITS });
-        let running = self.processes.iter().filter(|(_, process)| process.ending.is_none());
-        let mut children: BTreeMap<Option<u64>, Vec<u64>> = BTreeMap::new();
+        let running = self.processes.iter().filter(|(_, process)| process.notes.ending.is_none());
+        let mut children: BTreeMap<Option<ProcessId>, Vec<ProcessId>> = BTreeMap::new();
         let mut placed = HashSet::new();
-        for &number in running.map(|(number, _)| number).chain(exits) {
+        for number in running.map(|(number, _)| number).chain(exits.copied()) {
             let mut next = Some(number);
             while let Some(number) = next.filter(|number| placed.insert(*number)) {
-                let parent = self.processes.get(&number).and_then(|process| process.parent);
-                next = parent.filter(|parent| self.processes.contains_key(parent));
+                let parent = self.processes.get(number).and_then(|process| process.parent);
+                next = parent.filter(|parent| self.processes.get(*parent).is_some());
                 children.entry(next).or_default().push(number);
             }
         }
         let mut rows = Vec::new();
         let mut waiting = vec![(None, 0)];
         while let Some((number, depth)) = waiting.pop() {
-            if let Some((number, process)) = number.and_then(|it| self.processes.get_key_value(&it))
+            if let Some((number, process)) =
+                number.and_then(|it| Some((it, &self.processes.get(it)?.notes)))
             {
                 let (ending, tone) = match &process.ending {
                     Some(ending) => (format!("[{ending}] "), Tone::Quiet),
