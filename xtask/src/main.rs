@@ -57,7 +57,9 @@ enum Task {
     Bench(bench::Arguments),
     /// Fuzz the parsers of untrusted input
     Fuzz(fuzz::Arguments),
-    /// Check formatting, lints, types and licences
+    /// Check only the layers: imports, what the recorder links, and where agents are named
+    Layers,
+    /// Check layers, formatting, lints, types and licences
     Lint,
     /// Ship three stores to S3-compatible storage, and compare Spark's answers with agentlog's
     Fleet,
@@ -92,6 +94,7 @@ fn run(task: Task) -> Result<()> {
         }
         Task::Bench(arguments) => bench::run(&arguments),
         Task::Fuzz(arguments) => fuzz::run(&arguments),
+        Task::Layers => layers::check(),
         Task::Lint => lint::run(),
         Task::Fleet => fleet::run(),
         Task::RunTestBinary { command } => test::run_binary(&command),
