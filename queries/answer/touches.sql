@@ -1,9 +1,9 @@
 -- The first time that each process did each thing to the path or host $typed, changes first.
 WITH
 uses AS (
-    SELECT seq, process, error, op <> 'open' OR access <> 'read' AS changes, op, path, real_path, name,
+    SELECT seq, process, error, writes AS changes, op, path, real_path, name,
         if(op = 'symlink', NULL, real_target) AS target
-    FROM files
+    FROM file_acts
     UNION ALL
     SELECT seq, process, error, true, 'exec', path, real_path, name, NULL FROM execs
 ),

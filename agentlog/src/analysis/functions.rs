@@ -7,6 +7,7 @@ use std::error::Error;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use agentlog_agents::sensitive;
+use agentlog_ledger::event::{Kind, Line};
 use agentlog_patterns::wildcard::{self, Reach, Whole};
 use agentlog_patterns::{host, path, shell};
 use anyhow::Result;
@@ -20,6 +21,11 @@ use duckdb::vscalar::{ArrowFunctionSignature, VArrowScalar};
 use super::{known, runs};
 
 pub fn register(connection: &Connection) -> Result<()> {
+    add(connection, "kind_group", |[kind]| {
+        Some(format!("{:?}", Kind::named(kind)?.group()).to_lowercase())
+    })?;
+    add(connection, "is_write", |[line]| Some(Line::parse(line).is_write()))?;
+
     let paths = Compiled::new(|key| {
         let (home, typed) = key.split_once('\0').unwrap_or_default();
         path::search(typed, home)

@@ -2,14 +2,14 @@
 -- in one leaves room for the others.
 WITH
 folded AS (
-    SELECT session, op, access, real_path, real_target, error, min(seq) AS seq, min(time) AS time,
+    SELECT session, op, access, writes, real_path, real_target, error, min(seq) AS seq, min(time) AS time,
         arg_min(process, seq) AS process, count(*) AS times
-    FROM files
+    FROM file_acts
     GROUP BY ALL
 ),
 first AS (
     SELECT folded.*, count(*) OVER () AS total, row_number() OVER (
-        PARTITION BY file_area(real_path, cwd, home), access = 'read', error IS NULL ORDER BY seq
+        PARTITION BY file_area(real_path, cwd, home), writes, error IS NULL ORDER BY seq
     ) AS turn
     FROM folded
     JOIN sessions USING (session)

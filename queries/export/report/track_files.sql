@@ -2,7 +2,7 @@
 SELECT
     (epoch_us(time) - (SELECT epoch_us(started) FROM sessions)) // $bucket AS period,
     count(*) AS events,
-    count(*) FILTER (access IS DISTINCT FROM 'read') AS changes
-FROM files
+    count(*) FILTER (writes) AS changes
+FROM file_acts
 GROUP BY ALL
 ORDER BY period;

@@ -9,9 +9,7 @@ WITH fields AS (
         "at": "BIGINT"
     }') AS claim
     FROM lines
-    WHERE kind IN (
-        'notice', 'prompt', 'tool_call', 'tool_ask', 'tool_decision', 'tool_result', 'grant'
-    )
+    WHERE kind_group(kind) IN ('tool', 'claim')
 )
 SELECT
     session,

@@ -8,7 +8,7 @@ calls AS (
         "outside_pid": "BIGINT"
     }'))
     FROM lines
-    WHERE kind IN ('connect', 'send', 'listen', 'accept')
+    WHERE kind_group(kind) = 'connection'
 ),
 -- The last line of each kind has the last word.
 sockets AS (
@@ -19,7 +19,7 @@ sockets AS (
         arg_max(data, seq) FILTER (kind = 'traffic') AS traffic,
         arg_max(data, seq) FILTER (kind = 'server_name') AS server_name
     FROM lines
-    WHERE kind IN ('outcome', 'traffic', 'server_name')
+    WHERE kind_group(kind) = 'socket'
     GROUP BY ALL
 ),
 answers AS (

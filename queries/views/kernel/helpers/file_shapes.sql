@@ -23,6 +23,7 @@ SELECT
         unconfirmed IS TRUE AS unconfirmed
     ),
     started_ns,
+    is_write(if(rest ^@ '{', rest, concat('{"kind":"', kind, '","path":""', rest))) AS writes,
     fields.unresolved IS NOT TRUE AS resolved,
     coalesce(origin, inferred) AS other_path,
     coalesce(fields.target.origin, fields.target.inferred, fields.target.path) AS real_target
