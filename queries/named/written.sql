@@ -1,9 +1,8 @@
 -- Every path that was opened for writing, made, changed, moved or deleted.
 WITH writes AS MATERIALIZED (
     SELECT session, seq, time, process, op, real_path, real_target
-    FROM files
-    WHERE error IS NULL
-        AND (op <> 'open' OR access <> 'read' OR created OR list_contains(flags, 'truncate'))
+    FROM file_acts
+    WHERE error IS NULL AND writes
 )
 SELECT
     session,

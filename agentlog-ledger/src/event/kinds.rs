@@ -3,8 +3,8 @@
 use serde_json::from_str;
 
 use super::{
-    Body, Unknown, authority, claim, content, file, ledger, net, privilege, process, session,
-    version,
+    Body, Unknown, authority, claim, content, file, ledger, net, privilege, process, secrets,
+    session, version,
 };
 
 /// What a kind is about. SQL asks with `kind_group(kind)`, and gets the name in lower case.
@@ -153,6 +153,7 @@ kinds! {
         Inherited(authority::Inherited) = "inherited" in Authority,
         Policy(authority::Policy) = "policy" in Authority,
         Settings(authority::Settings) = "settings" in Authority,
+        Secrets(secrets::Secrets) = "secrets" in Authority,
 
         Snapshot(version::Snapshot) = "snapshot" in Contents,
         Version(version::Version) = "version" in Contents,

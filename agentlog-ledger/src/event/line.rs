@@ -118,6 +118,7 @@ impl Payload {
             Self::Reach(reach) => reach.path.as_deref(),
             Self::Policy(policy) => Some(&policy.path),
             Self::Settings(settings) => Some(&settings.path),
+            Self::Secrets(secrets) => secrets.path.as_deref(),
             Self::Version(version) => Some(&version.path),
             Self::Script(script) => Some(&script.path),
             Self::Unknown(fields) => fields.text("path"),

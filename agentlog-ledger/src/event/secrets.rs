@@ -2,12 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::is_default;
 use super::version::Missed;
-use super::{is_default, kinds};
-
-kinds! {
-    Secrets => "secrets",
-}
 
 /// What the environment held at the start, or a likely credential file when it was opened.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

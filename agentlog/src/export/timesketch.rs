@@ -104,6 +104,6 @@ fn description(entry: &Entry) -> &'static str {
         Payload::Host(_) | Payload::User(_) | Payload::Command(_) | Payload::Recorder(_) => OTHER,
         Payload::Intake(_) | Payload::Discarded(_) | Payload::Reach(_) | Payload::Uring(_) => OTHER,
         Payload::Snapshot(_) | Payload::Version(_) | Payload::Script(_) => OTHER,
-        Payload::Transcript(_) | Payload::Unknown(_) => OTHER,
+        Payload::Transcript(_) | Payload::Secrets(_) | Payload::Unknown(_) => OTHER,
     }
 }

@@ -16,10 +16,10 @@ hosts AS (
 ),
 -- An editor writes `NAME.tmp…` and renames it, and may follow a symlink to get there.
 touches AS (
-    SELECT session, seq, time, process, path, access = 'read' AS reads, unnest(list_distinct([
+    SELECT session, seq, time, process, path, NOT writes AS reads, unnest(list_distinct([
         path, real_path, target, name, regexp_replace(path, '\.(tmp\b|[^./]+\.tmp$)[^/]*$', '')
     ])) AS named_path
-    FROM files
+    FROM file_acts
     SEMI JOIN hosts USING (session, process)
     WHERE session IN (SELECT session FROM named)
 ),

@@ -139,7 +139,8 @@ impl Mapper {
             Payload::Recorder(_) | Payload::AgentExit(_) | Payload::Intake(_) => None,
             Payload::Inherited(_) | Payload::Policy(_) | Payload::Settings(_) => None,
             Payload::Snapshot(_) | Payload::Version(_) | Payload::Script(_) => None,
-            Payload::Transcript(_) | Payload::Uring(_) | Payload::Unknown(_) => None,
+            Payload::Transcript(_) | Payload::Uring(_) | Payload::Secrets(_) => None,
+            Payload::Unknown(_) => None,
         }
     }
 }

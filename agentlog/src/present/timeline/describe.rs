@@ -112,6 +112,11 @@ fn tell<'a>(line: &Line, peer: Option<&Peer>, out: &'a mut Words) -> &'a mut Wor
         }
         Payload::Policy(it) => out.add(&it.path).rules(&it.rules, &[]),
         Payload::Settings(it) => out.add(&it.path).rules(&it.rules, &it.revoked),
+        Payload::Secrets(it) => {
+            let names = Vec::from_iter(it.held.iter().map(|held| &held.name));
+            out.add(it.path.as_deref().unwrap_or("environment")).list("holds ", &names);
+            out.maybe("unsure, as ", it.missed.map(|missed| missed.explain()))
+        }
         Payload::Claim(it) => claim(it, out).note(it.sender.flag.is_some(), "not from the agent"),
 
         Payload::Heartbeat(_)

@@ -4,7 +4,7 @@ CREATE VIEW effects AS
 WITH
 opened AS NOT MATERIALIZED (
     SELECT *
-    FROM files
+    FROM file_acts
     WHERE starts_with(real_path, '/')
         AND coalesce(error, '') NOT IN ('ENOENT', 'ENOTDIR', 'EEXIST', 'ENXIO')
         AND NOT (list_has_any(flags, ['directory', 'path']) AND access = 'read')
@@ -17,7 +17,7 @@ endpoints AS (
     FROM contacts
 )
 SELECT session, seq, time, process,
-    if(access = 'read' AND NOT created AND NOT list_contains(flags, 'truncate'), 'read', 'write') AS kind,
+    if(writes, 'write', 'read') AS kind,
     real_path AS subject, []::VARCHAR[] AS aliases, error
 FROM opened
 UNION ALL

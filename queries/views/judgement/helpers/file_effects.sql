@@ -9,7 +9,7 @@ wanted_paths AS (
         OR contains(path, '/sessions/') OR ends_with(path, '/host.key')
 ),
 marked AS (
-    SELECT *, kind <> 'open' OR access <> 'read' OR created OR list_contains(flags, 'truncate') AS changes
+    SELECT *, writes AS changes
     FROM file_shapes
 ),
 wanted AS MATERIALIZED (
