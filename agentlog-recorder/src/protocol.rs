@@ -39,6 +39,8 @@ pub struct Opening {
     pub launcher: String,
     pub passwordless_sudo: bool,
     pub transcript: bool,
+    #[serde(default)]
+    pub hashes_only: bool,
     pub plan: Plan,
 }
 

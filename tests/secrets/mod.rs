@@ -1,6 +1,9 @@
 //! Secrets are kept out of the store, and the record says which ones a session could hold.
 
+mod steering;
+mod texts;
 mod values;
+mod watched;
 
 use std::fs;
 

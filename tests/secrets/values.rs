@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{of_kind, record_harness, stored, write_home};
-use crate::support::{Scratch, succeed};
+use crate::support::{Scratch, isolated, stderr, succeed, wait_until};
 
 const VALUE: &str = "FAKEq7Zp2xW9mK4v";
 
@@ -111,4 +111,23 @@ fn a_file_with_a_secret_in_it_is_kept_as_a_fingerprint_whatever_its_name() {
     assert_eq!(of_kind(&scratch, "script")[0]["content"]["missed"], "credential");
     let versions = of_kind(&scratch, "version");
     assert_eq!(versions.iter().filter(|it| it["after"]["fingerprint"].is_string()).count(), 2);
+}
+
+#[test]
+fn a_users_own_fuse_mount_is_named_as_the_reason_for_what_was_missed() {
+    isolated(|| {
+        let scratch = Scratch::new();
+        write_home(&scratch, "behind/.env", &format!("A_TOKEN={VALUE}\n"));
+        let mut bindfs = scratch.command("bindfs");
+        bindfs.current_dir(&scratch.home).args(["-f", "--no-allow-other", "behind", "work"]);
+        let mut bindfs = bindfs.spawn().unwrap();
+        wait_until("the mount is there", || scratch.work.join(".env").exists());
+        let run = scratch.agentlog(&["run", "-q", "--", "cat", ".env"]).output().unwrap();
+        bindfs.kill().and_then(|()| bindfs.wait()).unwrap();
+        succeed(scratch.command("umount").current_dir("/").arg("--lazy").arg(&scratch.work));
+
+        assert!(stderr(&run).contains("FUSE mount"), "{}", stderr(&run));
+        assert_eq!(of_kind(&scratch, "secrets")[1]["missed"], "user_mount");
+        assert_eq!(of_kind(&scratch, "snapshot")[0]["missed"], "user_mount");
+    });
 }

@@ -17,6 +17,7 @@ use crate::{reveal, setup, tools};
 /// The system packages that tests drive.
 pub const DEBIAN: &[Debian] = &[
     Debian::providing("bind9-dnsutils", "dig"),
+    Debian::program("bindfs"),
     Debian::providing("bsdutils", "script"),
     Debian::program("chromium"),
     Debian::program("curl"),

@@ -76,10 +76,12 @@ struct Matcher {
     each: LazyLock<RegexSet, Box<dyn FnOnce() -> RegexSet + Send>>,
 }
 
+const WATCHED_KINDS: &[Kind] = &[Kind::Persistence, Kind::Settings, Kind::Instructions];
+
 static CREDENTIALS: LazyLock<Matcher> =
     LazyLock::new(|| Matcher::of(&[Kind::Credential, Kind::Possible]));
-static WATCHED: LazyLock<Matcher> =
-    LazyLock::new(|| Matcher::of(&[Kind::Persistence, Kind::Settings, Kind::Instructions]));
+static WATCHED: LazyLock<Matcher> = LazyLock::new(|| Matcher::of(WATCHED_KINDS));
+static INSTRUCTIONS: LazyLock<Matcher> = LazyLock::new(|| Matcher::of(&[Kind::Instructions]));
 static LIBRARIES: LazyLock<Matcher> = LazyLock::new(|| Matcher::of(&[Kind::Library]));
 
 impl Matcher {
@@ -144,6 +146,22 @@ pub fn credential_class(path: &str, home: &str) -> Option<usize> {
 /// The place in [`CLASSES`] of a file that runs later, or that holds an agent's settings.
 pub fn watched_class(path: &str, home: &str) -> Option<usize> {
     WATCHED.class(path, home)
+}
+
+/// Quicker than [`watched_class`], and true of a few more paths.
+pub fn may_be_watched(path: &str) -> bool {
+    WATCHED.anywhere.is_match(&spelling(path, "/"))
+}
+
+/// Whether an agent would read a file of this name as orders.
+pub fn gives_orders(path: &str) -> bool {
+    INSTRUCTIONS.anywhere.is_match(&spelling(path, "/"))
+}
+
+/// The patterns of the watched files.
+pub fn watched_patterns() -> impl Iterator<Item = &'static str> {
+    let classes = CLASSES.iter().filter(|class| WATCHED_KINDS.contains(&class.kind));
+    classes.flat_map(|class| class.patterns).copied()
 }
 
 /// The place in [`CLASSES`] of a library that looks credentials up.

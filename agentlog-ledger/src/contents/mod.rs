@@ -10,6 +10,8 @@ pub use stamp::Stamp;
 pub const FOLDER: &str = "contents";
 /// The largest file whose versions are kept.
 pub const MAX_FILE_BYTES: u64 = 4 << 20;
+/// The largest input or output of a tool that is kept.
+pub const MAX_TEXT_BYTES: usize = 16 << 20;
 
 pub const TRANSCRIPT: &str = "transcript.zst";
 /// A frame is cut once it reaches this size, so it can exceed it by one piece of output.

@@ -2,6 +2,7 @@
 
 use std::io::{self, Read};
 
+use crate::event::text::{AddedLines, Text};
 use crate::event::version::{Missed, Script, Version};
 
 const SALT_BYTES: usize = 32;
@@ -54,6 +55,8 @@ pub fn named_by(kind: &str, line: &[u8]) -> Vec<String> {
     let contents = match kind {
         "version" => serde_json::from_slice(line).map(|it: Version| [it.before, it.after]),
         "script" => serde_json::from_slice(line).map(|it: Script| [Some(it.content), None]),
+        "text" => serde_json::from_slice(line).map(|it: Text| [Some(it.content), None]),
+        "added_lines" => serde_json::from_slice(line).map(|it: AddedLines| [it.before, it.after]),
         _ => return Vec::new(),
     };
     let hashes = contents.into_iter().flatten().filter_map(|content| content?.hash);

@@ -17,6 +17,7 @@ pub mod privilege;
 pub mod process;
 pub mod secrets;
 pub mod session;
+pub mod text;
 pub mod version;
 
 use std::borrow::Cow;

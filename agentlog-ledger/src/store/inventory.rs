@@ -12,7 +12,7 @@ use crate::contents::{self, object};
 use crate::event::content::Transcript;
 use crate::format;
 
-const NAMING_KINDS: [&str; 3] = ["version", "script", "transcript"];
+const NAMING_KINDS: [&str; 5] = ["version", "script", "text", "added_lines", "transcript"];
 
 /// Some bytes of a side file, and the hash that a line gives them.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]

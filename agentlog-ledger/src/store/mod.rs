@@ -16,6 +16,7 @@ pub mod retention;
 mod session;
 mod settings;
 mod source;
+mod stored;
 mod verified;
 mod writer;
 

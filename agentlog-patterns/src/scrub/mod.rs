@@ -6,6 +6,8 @@
 //! The agent chooses the text, so it could dress a command up as a secret. Only a value is ever
 //! replaced, and [`value`] refuses anything that a shell could run.
 
+#[cfg(test)]
+mod error_rates;
 pub mod held;
 mod issuers;
 mod json;

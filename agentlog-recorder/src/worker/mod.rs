@@ -73,6 +73,7 @@ impl Worker {
             runtime: start_runtime()?,
             clock,
             files,
+            hashes_only: opening.hashes_only,
             agent_pid: subject.pid,
             user: opening::user(&subject, opening.home.clone()),
             cwd: OsString::from_vec(to_bytes(&opening.command.cwd)).into(),

@@ -42,6 +42,8 @@ pub struct Context {
     pub runtime: tokio::runtime::Handle,
     pub clock: Clock,
     pub files: Folder,
+    /// No text of a tool or an instruction file is to be stored.
+    pub hashes_only: bool,
     pub agent_pid: u32,
     pub user: User,
     pub cwd: PathBuf,

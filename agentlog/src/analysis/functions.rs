@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use agentlog_agents::sensitive;
 use agentlog_ledger::event::{Kind, Line};
+use agentlog_ledger::store::Verified;
 use agentlog_patterns::wildcard::{self, Reach, Whole};
 use agentlog_patterns::{host, path, shell};
 use anyhow::Result;
@@ -51,6 +52,14 @@ pub fn register(connection: &Connection) -> Result<()> {
         serde_json::to_string(&lines).ok()
     })?;
     add(connection, "known", |[what]| known::table(what))
+}
+
+/// Lends SQL the texts that are stored beside these sessions' ledgers.
+pub fn register_texts(connection: &Connection, sessions: Arc<[Verified]>) -> Result<()> {
+    add(connection, "stored_text", move |[session, hash]| {
+        let verified = sessions.iter().find(|it| it.session.id().to_string() == session)?;
+        Some(String::from_utf8_lossy(&verified.session.stored(hash).ok()?).into_owned())
+    })
 }
 
 /// Patterns that are compiled once each, although they arrive with every row.

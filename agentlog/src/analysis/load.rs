@@ -47,6 +47,7 @@ impl Database {
         let mut seen = HashSet::new();
         database.sessions =
             sessions.into_iter().filter(|it| seen.insert(it.session.id())).collect();
+        super::functions::register_texts(&database.connection, database.sessions.clone())?;
         database.load_sessions()?;
         if database.sessions.iter().map(|it| it.report.events).sum::<u64>() < FEW_EVENTS {
             database.run_script(sql!("load/one_thread"))?;

@@ -236,7 +236,8 @@ fn stored(
     }
     if let Some(Row { content, .. }) = chosen {
         let content = content.as_ref().with_context(|| format!("the session created {path}"))?;
-        return diff::read(session, content).map_err(missed);
+        let hash = content.hash.as_ref().ok_or(content.missed.unwrap_or(Missed::Other));
+        return hash.and_then(|hash| session.stored(hash)).map_err(missed);
     }
     if let Some(reason) = rows.iter().rev().find_map(|row| row.content.as_ref()?.missed)
         && !at_start
@@ -244,7 +245,7 @@ fn stored(
         return Err(missed(reason));
     }
     let index = snapshots.iter().find_map(|snapshot| snapshot.index.as_ref());
-    match index.map(|index| diff::read_at_start(session, index, &path)) {
+    match index.map(|index| session.stored_at_start(index, &path)) {
         Some(Ok(Some(bytes))) => Ok(bytes),
         Some(Err(reason)) => Err(missed(reason)),
         _ => bail!(

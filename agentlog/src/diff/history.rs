@@ -1,8 +1,6 @@
-//! Reads a session's stored contents back, each checked against the hash in its ledger.
+//! Finds which files changed, and compares their stored versions.
 
-use std::io;
-
-use agentlog_ledger::contents::{FOLDER, MAX_FILE_BYTES, object, start_index};
+use agentlog_ledger::contents::MAX_FILE_BYTES;
 use agentlog_ledger::event::version::{Content, Missed, Mode};
 use agentlog_ledger::store::Session;
 use agentlog_ledger::text::to_bytes;
@@ -80,36 +78,9 @@ pub fn diffs<'a>(
     }))
 }
 
-pub fn read(session: &Session, content: &Content) -> Result<Vec<u8>, Missed> {
+fn read(session: &Session, content: &Content) -> Result<Vec<u8>, Missed> {
     let hash = content.hash.as_ref().ok_or(content.missed.unwrap_or(Missed::Other))?;
-    let bytes = read_object(session, hash)?;
+    let bytes = session.stored(hash)?;
     // A bundle may come from anyone, and comparing takes many times a file's size in memory.
     if bytes.len() as u64 > MAX_FILE_BYTES { Err(Missed::TooLarge) } else { Ok(bytes) }
-}
-
-/// A file from the copy that was made at the start, if `index` lists it.
-pub fn read_at_start(
-    session: &Session,
-    index: &str,
-    path: &str,
-) -> Result<Option<Vec<u8>>, Missed> {
-    let path = to_bytes(path);
-    for pack in start_index::packs(&read_object(session, index)?) {
-        if let Some((_, place)) = pack.places().find(|(file, _)| file.path == path) {
-            let contents = read_object(session, pack.name)?;
-            return Ok(Some(contents.get(place).ok_or(Missed::Damaged)?.to_vec()));
-        }
-    }
-    Ok(None)
-}
-
-fn read_object(session: &Session, name: &str) -> Result<Vec<u8>, Missed> {
-    if !object::is_name(name) {
-        return Err(Missed::Damaged);
-    }
-    match session.side_file(&format!("{FOLDER}/{name}")) {
-        Ok(file) => object::read_checked(file, name),
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Err(Missed::Erased),
-        Err(_) => Err(Missed::Damaged),
-    }
 }

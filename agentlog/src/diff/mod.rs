@@ -3,5 +3,5 @@
 mod history;
 mod patch;
 
-pub use history::{FileDiff, Filter, diffs, read, read_at_start, workspace};
+pub use history::{FileDiff, Filter, diffs, workspace};
 pub use patch::{Binary, for_people};

@@ -57,6 +57,7 @@ pub fn attach(store: &Path, recording: &Recording, pid: u32) -> Result<String> {
         launcher: from_os(own_path()?),
         passwordless_sudo: raise::sudo_needs_no_password(Some(&user)),
         transcript: false,
+        hashes_only: recording.hashes_only,
         plan: Plan::default(),
     };
     let store = std::path::absolute(store).context("cannot resolve the store's path")?;

@@ -46,6 +46,9 @@ pub struct Recording {
     /// How many processes can be followed at once; any more are counted as lost
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     pub max_processes: Option<u32>,
+    /// Keep only hashes of tools' outputs and of instruction files; `why` cannot then quote them
+    #[arg(long, env = "AGENTLOG_HASHES_ONLY", value_parser = clap::builder::FalseyValueParser::new())]
+    pub hashes_only: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -99,6 +102,7 @@ pub fn run(run: Run) -> Result<(String, Ending)> {
         launcher: from_os(own_path()?),
         passwordless_sudo: raise::sudo_needs_no_password(user.identity.as_ref()),
         transcript: run.transcript,
+        hashes_only: run.recording.hashes_only,
         plan: prepared.plan,
     };
     let session = begin(&recorder, &store, &run.recording, agent.as_fd(), opening, prepared.fds)?;

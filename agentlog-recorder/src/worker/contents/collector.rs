@@ -4,22 +4,25 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender, TrySendError};
 use std::time::{Duration, Instant};
-use std::{io, mem, thread};
+use std::{io, mem};
 
+use agentlog_agents::sensitive::may_be_watched;
 use agentlog_ledger::event::kernel::Event;
+use agentlog_ledger::event::text::AddedLines;
 use agentlog_ledger::event::version::{Missed, Moment, Script, Snapshot, Version};
 use agentlog_ledger::event::{ProcessId, Time};
-use agentlog_ledger::text::{from_os, to_bytes};
+use agentlog_ledger::text::{from_bytes, from_os, to_bytes};
 use agentlog_sys::clock::Clock;
-use rustix::process::setpriority_process;
-use rustix::thread::gettid;
 
 use super::disk::{self, as_path};
 use super::interpreters::{Interpreters, Sighting};
 use super::rules::Rules;
 use super::scripts::Scripts;
+use super::spawn;
 use super::storage::Storage;
 use super::touches::{Touches, Watcher};
+use super::watched::Watched;
+use super::watched_places;
 use super::workspace::{self, Workspace};
 use crate::worker::{Context, Lines, Observer};
 
@@ -27,6 +30,7 @@ use crate::worker::{Context, Lines, Observer};
 const PATIENCE: Duration = workspace::PATIENCE.saturating_add(Duration::from_secs(5));
 const START_BUDGET: u64 = 1 << 30;
 const SCRIPTS_BUDGET: u64 = 64 << 20;
+const WATCHED_BUDGET: u64 = 64 << 20;
 /// Below the drain, yet above the agent, which a script must be caught from.
 const SCRIPTS_NICENESS: i32 = -5;
 const WAITING_SNAPSHOTS: usize = 4;
@@ -55,6 +59,7 @@ enum Found {
     Snapshot(Snapshot),
     Version(Option<ProcessId>, Version),
     Script(Time, ProcessId, Script),
+    AddedLines(ProcessId, AddedLines),
 }
 
 impl Collector {
@@ -97,6 +102,9 @@ impl Collector {
                 lines.seal(self.clock.now(), None, &snapshot);
             }
             Found::Version(process, version) => lines.seal(self.clock.now(), process, &version),
+            Found::AddedLines(process, added) => {
+                lines.seal(self.clock.now(), Some(process), &added)
+            }
             Found::Script(time, process, script) => lines.seal(time, Some(process), &script),
         }
     }
@@ -179,14 +187,23 @@ fn follow_workspace(
     let storage = Storage::new(context.files.clone(), context.scrubber.clone(), START_BUDGET)?;
     let (root, clock) = (context.cwd.as_os_str().as_bytes().to_vec(), context.clock);
     let (home, store) = (context.user.home.as_deref().map(to_bytes), store.to_owned());
+    let scrubbed = Storage::new(context.files.clone(), context.scrubber.clone(), WATCHED_BUDGET)?;
+    let home_text = context.user.home.clone().unwrap_or_default();
+    let mut watched = Watched::new(scrubbed, context.scrubber.clone(), home_text);
     spawn("workspace", 0, move || {
         let home = home.map(|home| real(as_path(&home)).into_os_string().into_vec());
         let rules = Rules::new(&root, home.as_deref(), real(&store).as_os_str().as_bytes());
         // A send fails only once the recording is over.
         let report = |process, version| drop(found.send(Found::Version(process, version)));
+        let places = watched_places::existing(home.as_deref().map(as_path), as_path(&root));
+        places.into_iter().for_each(|path| watched.note(from_os(path)));
         let (mut workspace, start) = Workspace::start(root, rules, storage, report);
+        let inner = workspace.paths().map(from_bytes).filter(|path| may_be_watched(path));
+        inner.for_each(|path| watched.note(path.into()));
         let _ = found.send(Found::Snapshot(start));
-        for Request { touches, call } in requests {
+        for Request { mut touches, call } in requests {
+            let report = |process, added| drop(found.send(Found::AddedLines(process, added)));
+            watched.compare(mem::take(&mut touches.watched), call.is_none(), report);
             let (ended, call) = call.unzip();
             let moment = if call.is_some() { Moment::ToolCall } else { Moment::End };
             let snapshot = workspace.snapshot(touches, ended.map(|time| wall(clock, time)));
@@ -222,15 +239,6 @@ fn follow_scripts(
         }
     })?;
     Ok(sender)
-}
-
-fn spawn(name: &str, niceness: i32, work: impl FnOnce() + Send + 'static) -> io::Result<()> {
-    let spawned = thread::Builder::new().name(name.into()).spawn(move || {
-        // This fails only where the drain has no raised priority to hand down.
-        let _ = setpriority_process(Some(gettid()), niceness);
-        work();
-    });
-    spawned.map(drop)
 }
 
 fn real(path: &Path) -> PathBuf {

@@ -1,8 +1,10 @@
-//! Keeps versions of the workspace's files and of executed scripts.
+//! Keeps versions of the workspace's files, of watched files and of executed scripts, and the
+//! texts that the model read.
 //!
 //! ```text
-//! drain thread   collector -> touches -------> workspace thread: walk, baseline, workspace
+//! drain thread   collector -> touches -------> workspace thread: walk, baseline, workspace, watched
 //!                          -> interpreters --> scripts thread
+//!                intake ---------------------> texts thread
 //!                                                   | disk (reads as the agent), storage
 //! keeper         SESSION/contents/HASH <- folder <--+
 //! ```
@@ -15,10 +17,27 @@ mod interpreters;
 mod rules;
 mod scripts;
 mod storage;
+mod texts;
 mod touches;
 mod walk;
+mod watched;
+mod watched_places;
 mod workspace;
+
+use std::{io, thread};
 
 pub use collector::Collector;
 pub use folder::Folder;
+use rustix::process::setpriority_process;
+use rustix::thread::gettid;
+pub use texts::Texts;
 pub use touches::real_path;
+
+fn spawn(name: &str, niceness: i32, work: impl FnOnce() + Send + 'static) -> io::Result<()> {
+    let spawned = thread::Builder::new().name(name.into()).spawn(move || {
+        // This fails only where the drain has no raised priority to hand down.
+        let _ = setpriority_process(Some(gettid()), niceness);
+        work();
+    });
+    spawned.map(drop)
+}

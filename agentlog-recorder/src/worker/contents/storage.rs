@@ -100,6 +100,17 @@ impl Storage {
         }
     }
 
+    /// Stores a text whose secrets have been replaced.
+    pub fn keep_scrubbed(&mut self, text: &str) -> Content {
+        let (size, stored) = (Some(text.len() as u64), self.store(text.as_bytes()));
+        Content {
+            size,
+            missed: stored.as_ref().err().copied(),
+            hash: stored.ok(),
+            ..Content::default()
+        }
+    }
+
     /// Stores a pack or an index, and returns its name.
     pub fn store(&mut self, bytes: &[u8]) -> Result<String, Missed> {
         let object = Object::new(&self.secret, bytes).map_err(|_| Missed::StoreFailed)?;

@@ -1,8 +1,10 @@
-//! Notes which paths in the workspace the session may have changed. This runs on the drain thread.
+//! Notes which paths the session may have changed, in the workspace or among the watched files.
+//! This runs on the drain thread.
 
 use std::collections::BTreeMap;
 use std::mem;
 
+use agentlog_agents::sensitive::may_be_watched;
 use agentlog_ledger::event::file::{Location, Operation};
 use agentlog_ledger::event::kernel::{Event, Fact};
 use agentlog_ledger::event::{ProcessId, Time};
@@ -11,6 +13,7 @@ use super::rules::is_never_followed;
 
 const MAX_PATH_BYTES: usize = 1 << 20;
 const MAX_BYTES: usize = 2 << 20;
+const MAX_WATCHED: usize = 2048;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Touch {
@@ -38,10 +41,26 @@ pub struct Touches {
     pub folders: BTreeMap<String, Touch>,
     /// Some were lost or did not fit, so only a walk can find every change.
     pub is_partial: bool,
+    /// The files that may be watched ones, by real path, each with the name that it was reached by.
+    pub watched: BTreeMap<String, (String, Touch)>,
     bytes: usize,
 }
 
 impl Touches {
+    fn add_watched(&mut self, file: &Location, touch: Touch) {
+        let path = real_path(file);
+        let Some(name) =
+            file.name.as_deref().into_iter().chain([path]).find(|it| may_be_watched(it))
+        else {
+            return;
+        };
+        if let Some((_, known)) = self.watched.get_mut(path) {
+            *known = Touch { existed: known.existed, ..touch };
+        } else if self.watched.len() < MAX_WATCHED && !file.deleted {
+            self.watched.insert(path.into(), (name.into(), touch));
+        }
+    }
+
     fn add(&mut self, path: String, touch: Touch) {
         const OVERHEAD: usize = 96;
         if let Some(known) = self.paths.get_mut(&path) {
@@ -79,8 +98,11 @@ impl Watcher {
 
     pub fn watch(&mut self, event: &Event) {
         let mut note = |file: &Location, existed, is_deep| {
-            if let (Some(path), Some(process)) = (self.inside(file), event.process) {
-                self.fresh.push((path, Touch { time: event.time, process, existed, is_deep }));
+            let Some(process) = event.process else { return };
+            let touch = Touch { time: event.time, process, existed, is_deep };
+            self.touches.add_watched(file, touch);
+            if let Some(path) = self.inside(file) {
+                self.fresh.push((path, touch));
             }
         };
         match &event.fact {

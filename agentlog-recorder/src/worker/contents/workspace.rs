@@ -80,6 +80,11 @@ impl<F: FnMut(Option<ProcessId>, Version)> Workspace<F> {
         (Self { root, walker, files }, snapshot)
     }
 
+    /// The files that are followed.
+    pub fn paths(&self) -> impl Iterator<Item = &[u8]> {
+        self.files.entries.keys().map(|path| &**path)
+    }
+
     /// Reports what has changed. `as_of` is when a tool call ended, and absent at the end.
     pub fn snapshot(&mut self, touches: Touches, as_of: Option<i64>) -> Snapshot {
         let deadline = Instant::now() + PATIENCE;

@@ -19,6 +19,7 @@ use super::lineage::{Lineage, digest};
 use super::listen::{MAX_CONNECTIONS, Message, Peer};
 use super::settings_watch::SettingsWatch;
 use super::unreliable;
+use crate::worker::contents::Texts;
 use crate::worker::{Lines, Observer};
 
 const SECOND: Time = 1_000_000_000;
@@ -30,6 +31,7 @@ pub struct Intake {
     pub(super) connections: Arc<Semaphore>,
     pub(super) lineage: Lineage,
     pub(super) watch: SettingsWatch,
+    pub(super) texts: Texts,
     /// The session has no terminal.
     pub(super) no_terminal: bool,
     /// The agent that was started, until the user has been warned of its daemon.
@@ -143,7 +145,10 @@ impl Intake {
                 }
                 self.state.calls.hear(report.said, heard)
             };
-            for (at, statement) in statements {
+            for (at, mut statement) in statements {
+                if flag.is_none() {
+                    self.texts.take(at, process, &mut statement, lines);
+                }
                 let (sender, conversation) = (sender.clone(), report.conversation.clone());
                 let at = Some(at).filter(|at| *at != time);
                 lines.seal(
@@ -215,6 +220,11 @@ impl Observer for Intake {
     fn event(&mut self, event: &Event, lines: &mut Lines) {
         self.lineage.event(event);
         self.watch.event(event);
+        if let (Some(path), Some(process)) = (Texts::instructions_in(event), event.process)
+            && !self.state.calls.contain(process, &self.lineage)
+        {
+            self.texts.load(event.time, event.process, path, lines);
+        }
         if let Fact::Connection(connection) = &event.fact {
             self.warn_of_daemon(connection, lines);
         }
@@ -224,6 +234,7 @@ impl Observer for Intake {
         self.seal_queued(lines);
         let now = self.clock.now();
         self.watch.tick(now, false, lines);
+        self.texts.tick(lines);
         if now >= self.state.next_count {
             self.seal_counts(now, lines);
         }
@@ -243,6 +254,7 @@ impl Observer for Intake {
         }
         let now = self.clock.now();
         self.watch.tick(now, true, lines);
+        self.texts.finish(lines);
         self.seal_counts(now, lines);
     }
 }

@@ -24,6 +24,7 @@ use super::lineage::Lineage;
 use super::listen::{MAX_CONNECTIONS, Server};
 use super::seal::Intake;
 use super::settings_watch::{self, SettingsWatch};
+use crate::worker::contents::Texts;
 use crate::worker::{Context, Lines};
 
 const QUEUE: usize = 256;
@@ -84,6 +85,7 @@ pub fn start(
         connections,
         lineage,
         watch,
+        texts: Texts::start(context).context("cannot store the tools' texts")?,
         no_terminal: headless,
         unwarned: agent,
         state,

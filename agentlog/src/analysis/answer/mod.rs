@@ -7,6 +7,7 @@ mod coverage;
 mod explanation;
 mod finding;
 pub mod rules;
+pub mod steering;
 pub mod summary;
 mod tree;
 

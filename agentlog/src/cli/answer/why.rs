@@ -4,12 +4,14 @@ use std::io::{self, Write};
 use std::num::NonZero;
 
 use anyhow::{Result, bail};
+use serde::Serialize;
 use serde_json::json;
 
 use super::Question;
+use crate::analysis::answer::steering::Steering;
 use crate::analysis::answer::{Explanation, Target};
 use crate::cli::Global;
-use crate::present::answer::{Screen, chain};
+use crate::present::answer::{Screen, chain, steering};
 use crate::present::{Format, print_records, warn_of_gaps};
 
 #[derive(clap::Args)]
@@ -44,10 +46,12 @@ pub fn run(global: &Global, args: &Args) -> Result<()> {
         );
     }
     let (shown, rest) = touches.split_at(touches.len().min(args.limit.get()));
+    let explanations = Explanation::of(&database, shown)?;
     print(
         args.question.format,
         &database.sessions()[0].session.id().to_string(),
-        &Explanation::of(&database, shown)?,
+        &explanations,
+        &Steering::of(&database, &explanations)?,
     )?;
     if !rest.is_empty() {
         writeln!(
@@ -60,7 +64,20 @@ pub fn run(global: &Global, args: &Args) -> Result<()> {
     Ok(())
 }
 
-fn print(format: Format, session: &str, explanations: &[Explanation]) -> Result<()> {
+#[derive(Serialize)]
+struct Record<'a> {
+    #[serde(flatten)]
+    explanation: &'a Explanation,
+    #[serde(flatten)]
+    steering: &'a Steering,
+}
+
+fn print(
+    format: Format,
+    session: &str,
+    explanations: &[Explanation],
+    steered: &[Steering],
+) -> Result<()> {
     match format {
         Format::Json | Format::Jsonl => {
             let columns = [
@@ -73,8 +90,15 @@ fn print(format: Format, session: &str, explanations: &[Explanation]) -> Result<
                 "connection",
                 "chain",
                 "findings",
+                "steered_by",
+                "unsearched_texts",
             ];
-            print_records(format, &columns, explanations)
+            let records = explanations.iter().zip(steered);
+            print_records(
+                format,
+                &columns,
+                records.map(|(explanation, steering)| Record { explanation, steering }),
+            )
         }
         Format::Csv => {
             let rows = explanations.iter().map(|it| {
@@ -90,6 +114,7 @@ fn print(format: Format, session: &str, explanations: &[Explanation]) -> Result<
                     screen.row(&[])?;
                 }
                 chain::print(&mut screen, explanation)?;
+                screen.lines(&steering::lines(&steered[at]))?;
             }
             Ok(screen.finish()?)
         }

@@ -1,5 +1,6 @@
 //! Packs one session into a tar archive that verifies anywhere, whole or with lines withheld.
 
+mod outputs;
 mod paths;
 mod redaction;
 

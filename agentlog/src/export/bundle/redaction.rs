@@ -8,6 +8,7 @@ use agentlog_ledger::store::{Piece, Session};
 use anyhow::{Context, Error, Result, ensure};
 use serde_json::Value;
 
+use super::outputs::Outputs;
 use super::paths::{self, PathPattern};
 use crate::export::Filter;
 use crate::present::timeline::is_of_kind;
@@ -67,6 +68,7 @@ pub struct Censor<'a> {
     /// For each kind, period and path in turn, whether it has matched. One that never does may
     /// be a slip that leaves the secret in the bundle.
     used: Vec<bool>,
+    outputs: Outputs,
 }
 
 impl<'a> Censor<'a> {
@@ -77,6 +79,7 @@ impl<'a> Censor<'a> {
             header: session.header(),
             workspace: intro.command.as_ref().map_or("", |command| &command.cwd),
             home: intro.user.as_ref().and_then(|user| user.home.as_deref()).unwrap_or("~"),
+            outputs: Outputs::default(),
             used: vec![
                 false;
                 redaction.kinds.len() + redaction.periods.len() + redaction.paths.len()
@@ -104,7 +107,7 @@ impl<'a> Censor<'a> {
     fn judge(&mut self, line: &str) -> Option<bool> {
         let Redaction { keep, kinds, paths, periods, .. } = self.redaction;
         let Envelope { kind, time, .. } = serde_json::from_str(line).ok()?;
-        let (started, time) = (self.header?.started, self.header?.wall_time(time)?);
+        let (elapsed, started, time) = (time, self.header?.started, self.header?.wall_time(time)?);
         let mut mentions = Vec::new();
         if !paths.is_empty() {
             let line: Value = serde_json::from_str(line).ok()?;
@@ -114,12 +117,13 @@ impl<'a> Censor<'a> {
         let by_kind = kinds.iter().map(|withheld| is_of_kind(kind, withheld));
         let by_time = periods.iter().map(|period| period.within.keeps(kind, time, started));
         let by_path = paths.iter().map(|path| mentions.iter().any(|text| path.is_in(text)));
+        let names_path = by_path.clone().any(|matches| matches);
         let mut is_shown = keep.keeps(kind, time, started);
         for (matches, used) in by_kind.chain(by_time).chain(by_path).zip(&mut self.used) {
             *used |= matches;
             is_shown &= !matches;
         }
-        Some(is_shown)
+        Some(self.outputs.shows(kind, elapsed, line, names_path, is_shown))
     }
 
     pub fn unused_rules(&self) -> impl Iterator<Item = String> {

@@ -4,6 +4,7 @@ mod brief;
 pub mod chain;
 pub mod findings;
 mod screen;
+pub mod steering;
 pub mod summary;
 pub mod tree;
 
