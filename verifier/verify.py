@@ -8,14 +8,16 @@ import argparse
 import base64
 import hashlib
 import json
+import os
 import re
+import stat
 import struct
 import sys
-import tarfile
-from collections import Counter
-from contextlib import ExitStack, suppress
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import IO, Any, NoReturn
+from typing import Any, NoReturn
 
 import zstandard
 from blake3 import blake3
@@ -32,10 +34,18 @@ NOTE = re.compile(
     r"state \w+\n(?:(?!agentlog/v1 anchor).+\n)*)\n((?:— .*\n?)+)",
 )
 SIGNATURE = re.compile(r"— (\S+) ([A-Za-z0-9+/]{91}=)")
-TIMES_AND_OWNERS = {"atime", "ctime", "mtime", "uid", "gid", "uname", "gname"}
+HASH = re.compile(r"[0-9a-f]{64}")
+OCTAL = re.compile(rb" *([0-7]+)[ \0]*")
+PORTABLE = re.compile(r"[A-Za-z0-9._ -]*[A-Za-z0-9_-]")
+TIME_OR_OWNER = re.compile(r"(\d+) (?:[acm]time|[ug]id|[ug]name)=[^\n]*\n")
 EXIT = {"complete": 0, "stopped": 3, "interrupted": 3}
 # What a failed check or a malformed line can raise.
 DAMAGE = (ValueError, LookupError, TypeError, AttributeError, RecursionError, zstandard.ZstdError)
+
+# A note's store, counter, session, block and hash.
+Anchor = tuple[str, ...]
+# The offset, length and hash of some bytes in a stored file.
+Piece = tuple[int, int, str]
 
 
 class RefusedError(Exception):
@@ -71,39 +81,139 @@ def read_keys(path: Path) -> dict[tuple[str, bytes], bytes]:
     return keys
 
 
-def read_anchors(path: Path, keys: dict[tuple[str, bytes], bytes]) -> list[tuple[str, ...]]:
-    """The store, counter, session, block and hash of each note that a trusted key signed."""
-    anchors = []
+def read_anchors(path: Path, keys: dict[tuple[str, bytes], bytes]) -> dict[str, list[Anchor]]:
+    """The notes, by who signed them: a `trusted` key, a `stranger`, or a `forger` in its name."""
+    anchors = defaultdict(list)
     for text, *fields, signatures in NOTE.findall(path.read_text("utf-8-sig", "replace")):
-        for name, encoded in SIGNATURE.findall(signatures):
-            signature = base64.b64decode(encoded)
-            if signed(keys.get((name, signature[:4]), b""), text.encode(), signature[4:]):
-                anchors.append(tuple(fields))
+        lines = [(name, base64.b64decode(code)) for name, code in SIGNATURE.findall(signatures)]
+        known = [(keys[name, sig[:4]], sig[4:]) for name, sig in lines if (name, sig[:4]) in keys]
+        is_trusted = any(signed(key, text.encode(), signature) for key, signature in known)
+        if lines:
+            signer = "trusted" if is_trusted else "forger" if known else "stranger"
+            anchors[signer].append(tuple(fields))
+    require(anchors, f"{path} holds no anchors")
     return anchors
 
 
-def open_bundle(archive: tarfile.TarFile) -> tuple[IO[bytes], bytes, int, bool]:
-    """The ledger, the head, how far the ledger may expand, and whether it may be redacted."""
-    members: dict[str, tarfile.TarInfo] = {}
-    for number, member in enumerate(archive):
-        require(number < 250_000, "the bundle has too many members")
-        require(set(member.pax_headers) <= TIMES_AND_OWNERS, "the bundle has an extended header")
-        if not member.isdir():
-            name = member.name.removeprefix("./")
-            is_safe = "\\" not in name and not {"", ".", ".."} & set(name.split("/"))
-            is_plain = member.type in (tarfile.REGTYPE, tarfile.AREGTYPE)
-            require(is_safe and is_plain and name not in members, f"unsafe member {name!a}")
-            members[name] = member
-    require(archive.offset + 512 <= Path(str(archive.name)).stat().st_size, "the bundle is cut")
-    ledgers = members.keys() & {"ledger.jsonl.zst", "redacted.zst"}
-    require(len(ledgers) == 1 and "manifest.json" in members, "this archive is not a bundle")
-    require(members["manifest.json"].size <= MIB, "the manifest is too large")
-    wanted = members.keys() & {*ledgers, "manifest.json", "head"}
-    files = {name: file for name in wanted if (file := archive.extractfile(members[name]))}
-    manifest, name = json.load(files["manifest.json"]), ledgers.pop()
-    require((manifest["format"], manifest["version"]) == ("agentlog-bundle", 1), "unknown format")
-    head = files["head"].read(121) if "head" in files else b""
-    return files[name], head, 256 * MIB + 200 * members[name].size, name == "redacted.zst"
+class Span:
+    """A stretch of a file, read from its start."""
+
+    def __init__(self, path: Path, start: int, size: int) -> None:
+        self.path, self.start, self.size = path, start, size
+
+    def read(self, length: int) -> bytes:
+        with self.path.open("rb") as file:
+            file.seek(self.start)
+            data = file.read(min(length, self.size))
+        self.start, self.size = self.start + len(data), self.size - len(data)
+        return data
+
+    def part(self, offset: int, length: int) -> "Span":
+        offset = min(offset, self.size)
+        return Span(self.path, self.start + offset, min(length, self.size - offset))
+
+    def chunks(self) -> Iterator[bytes]:
+        return iter(lambda: self.read(MIB), b"")
+
+
+def octal(field: bytes) -> int:
+    return int((OCTAL.fullmatch(field) or fail("the archive is damaged"))[1], 8)
+
+
+def read_header(header: bytes) -> tuple[str, bytes, int]:
+    """A member's name, type and size. `tarfile` accepts headers that tar programs differ on."""
+    require(octal(header[148:156]) == sum(header[:148] + header[156:]) + 8 * 32, "bad checksum")
+    name, prefix = header[:100].split(b"\0")[0], header[345:500].split(b"\0")[0]
+    is_posix, is_gnu = header[257:265] == b"ustar\x0000", header[257:265] == b"ustar  \0"
+    require(is_posix or (is_gnu and not prefix), "tar programs differ on a header")
+    is_binary = header[124:128] == b"\x80\0\0\0"
+    size = int.from_bytes(header[128:136], "big") if is_binary else octal(header[124:136])
+    return (prefix + b"/" + name if prefix else name).decode("latin-1"), header[156:157], size
+
+
+def list_archive(path: Path) -> dict[str, Span]:
+    """The files of an archive that every tar unpacks alike, on any file system."""
+    rest, members = Span(path, 0, path.stat().st_size), dict[str, Span]()
+    is_file: dict[str, bool] = {}
+    for _ in range(250_001):
+        require(len(header := rest.read(512)) == 512, "the archive is cut short")
+        if not any(header):
+            require(not any(map(any, rest.chunks())), "the archive goes on after its end")
+            return members
+        written, kind, size = read_header(header)
+        member, rest = rest.part(0, size), rest.part(size + -size % 512, rest.size)
+        require(kind in b"0\x005x", f"{written!a} is not a plain file")
+        require(kind != b"5" or size == 0, f"the folder {written!a} has a size")
+        if kind == b"x":
+            require(size <= 4096, "an extended header is too large")
+            for record in re.findall(r"[^\n]*\n|[^\n]+", member.read(size).decode()):
+                stated = (TIME_OR_OWNER.fullmatch(record) or fail("a bad extended header"))[1]
+                require(stated == str(len(record.encode())), "an extended header is malformed")
+        elif kind != b"5" or written not in (".", "./"):
+            name = written.removeprefix("./").removesuffix("/" if kind == b"5" else "")
+            parts = name.lower().split("/")
+            require(all(map(PORTABLE.fullmatch, name.split("/"))), f"unsafe name {written!a}")
+            for depth in range(1, len(parts) + 1):
+                place, is_leaf = "/".join(parts[:depth]), depth == len(parts) and kind != b"5"
+                require(place not in is_file or not (is_leaf or is_file[place]), "a name repeats")
+                is_file[place] = is_leaf
+            if kind != b"5":
+                members[name] = member
+    fail("the archive has too many members")
+
+
+class Session:
+    """The files of a session folder or a bundle."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.members = path, None if path.is_dir() else list_archive(path)
+        self.ledger_name = "ledger.jsonl.zst"
+        if self.members is not None:
+            ledgers = self.members.keys() & {self.ledger_name, "redacted.zst"}
+            require(len(ledgers) == 1, "a bundle holds exactly one ledger")
+            self.ledger_name, manifest = ledgers.pop(), self.open("manifest.json")
+            require(manifest.size <= MIB, "the manifest is too large")
+            stated = json.loads(manifest.read(MIB))
+            require((stated["format"], stated["version"]) == ("agentlog-bundle", 1), "bad format")
+
+    def open(self, name: str) -> Span:
+        if self.members is not None:
+            if name not in self.members:
+                raise FileNotFoundError(f"the bundle has no {name}")
+            return self.members[name].part(0, sys.maxsize)
+        path = self.path / name
+        is_linked = os.path.realpath(path) != os.path.join(os.path.realpath(self.path), name)
+        if is_linked or not stat.S_ISREG((status := path.stat()).st_mode):
+            raise OSError(f"{path} is not a plain file")
+        return Span(path, 0, status.st_size)
+
+    def is_damaged(self, name: str, pieces: set[Piece]) -> bool:
+        """Whether a stored content differs from what was sealed. One that is absent does not."""
+        try:
+            file, end = self.open(name), 0
+            for offset, length, sealed in sorted(pieces):
+                hasher, piece = blake3(), file.part(offset, length)
+                overlaps, end = offset < end, offset + piece.size
+                for chunk in piece.chunks():
+                    hasher.update(chunk)
+                if overlaps or hasher.hexdigest() != sealed:
+                    return True
+        except OSError as error:
+            return not isinstance(error, FileNotFoundError)
+        return False
+
+
+def named_contents(kind: str, line: bytes) -> Iterator[tuple[str, Piece]]:
+    """The stored files that a line names, each with the piece that it seals."""
+    with suppress(*DAMAGE):
+        fields = json.loads(line)
+        if kind == "transcript":
+            offset, length, sealed = fields["offset"], fields["length"], fields["hash"]
+            require(min(offset, length) >= 0 and isinstance(sealed, str), "it names nothing")
+            yield "contents/transcript.zst", (int(offset), int(length), sealed)
+        for field in {"version": ["before", "after"], "script": ["content"]}.get(kind, []):
+            if HASH.fullmatch(sealed := (fields.get(field) or {}).get("hash") or ""):
+                yield f"contents/{sealed}", (0, sys.maxsize, sealed)
 
 
 def decompress(body: bytes) -> tuple[bytes, bytes]:
@@ -136,18 +246,24 @@ def read_rows(text: bytes, seed: bytes | None) -> list[tuple[str, bytes, bytes |
     return entries
 
 
+def concerning(header: dict[str, Any], anchors: list[Anchor]) -> list[Anchor]:
+    place = header["store"], str(header["counter"])
+    return [anchor for anchor in anchors if anchor[2] == header["session"] or anchor[:2] == place]
+
+
 class Chain:
     """What the blocks that have passed so far say."""
 
-    def __init__(self, anchors: list[tuple[str, ...]], head: bytes, room: int) -> None:
+    def __init__(self, anchors: list[Anchor], head: bytes, room: int) -> None:
         self.anchors, self.head, self.room = anchors, head if len(head) == 120 else b"", room
         self.header: dict[str, Any] = {}
         self.totals, self.lost, self.withheld = Counter[str](), Counter[str](), Counter[str]()
         self.blocks, self.time, self.hash, self.key, self.session = 0, 0, ZERO, b"", b""
         self.reason: str | None = None
         self.head_is_valid = False
+        self.contents = defaultdict[str, set[Piece]](set)
 
-    def read_block(self, ledger: IO[bytes], may_redact: bool) -> bool:
+    def read_block(self, ledger: Span, may_redact: bool) -> bool:
         """Returns False at the end or a torn tail, and raises one of DAMAGE if a check fails."""
         if not (seal := ledger.read(SEAL.size)):
             return False
@@ -210,13 +326,16 @@ class Chain:
                 reason = str(fields["reason"])
             totals[kind] += 1
         if index == 0:
-            place = header["store"], str(header["counter"])
-            self.anchors = [x for x in self.anchors if x[2] == session.hex() or x[:2] == place]
+            self.anchors = concerning(header, self.anchors)
         anchored = {anchor[4] for anchor in self.anchors if int(anchor[3]) == index}
         require(anchored <= {digest.hex()}, "an anchor has another hash for this block")
 
         if self.head[:56] == session + struct.pack("<Q", index) + digest:
             self.head_is_valid = signed(next_key, b"agentlog/v1 head" + digest, self.head[56:])
+        for kind, _, shown in rows:
+            if shown and kind in ("version", "script", "transcript"):
+                for name, piece in named_contents(kind, shown):
+                    self.contents[name].add(piece)
         self.withheld.update(kind for kind, _, shown in rows if shown is None)
         self.header, self.totals, self.lost, self.reason = header, totals, lost, reason
         self.blocks, self.time, self.hash = index + 1, time, digest
@@ -241,24 +360,24 @@ class Chain:
 
 def verify(path: Path, key_file: Path, anchor_file: Path | None) -> dict[str, Any]:
     keys = read_keys(key_file)
-    anchors = read_anchors(anchor_file, keys) if anchor_file else []
-    with ExitStack() as stack:
-        head, room, may_redact = b"", sys.maxsize, False
-        if path.is_dir():
-            ledger: IO[bytes] = stack.enter_context((path / "ledger.jsonl.zst").open("rb"))
-            with suppress(OSError), (path / "head").open("rb") as file:
-                head = file.read(121)
-        else:
-            ledger, head, room, may_redact = open_bundle(
-                stack.enter_context(tarfile.open(path, "r:"))
-            )
-        chain = Chain(anchors, head, room)
-        try:
-            while chain.read_block(ledger, may_redact):
-                pass
-            verdict, problem = chain.verdict(list(keys.values())), None
-        except DAMAGE as error:
-            verdict, problem = "tampered", str(error)
+    anchors = read_anchors(anchor_file, keys) if anchor_file else {}
+    session, head = Session(path), b""
+    ledger = session.open(session.ledger_name)
+    with suppress(OSError):
+        head = session.open("head").read(121)
+    room = sys.maxsize if path.is_dir() else 256 * MIB + 200 * ledger.size
+    chain = Chain(anchors.get("trusted", []), head, room)
+    try:
+        while chain.read_block(ledger, session.ledger_name == "redacted.zst"):
+            pass
+        verdict, problem = chain.verdict(list(keys.values())), None
+    except DAMAGE as error:
+        verdict, problem = "tampered", str(error)
+    if verdict in EXIT:
+        if set(anchors) == {"stranger"} or concerning(chain.header, anchors.get("stranger", [])):
+            verdict, problem = "untrusted", "anchors are signed by a key that is not trusted"
+        elif damaged := [x for x in sorted(chain.contents.items()) if session.is_damaged(*x)]:
+            verdict, problem = "contents_damaged", f"{damaged[0][0]} is not what was sealed"
     counts = {
         "events": chain.totals.total(),
         "lost": chain.lost.total(),
@@ -276,7 +395,7 @@ def main(argv: list[str]) -> int:
     args = parser.parse_args(argv)
     try:
         report = verify(args.path, args.key, args.anchor)
-    except (RefusedError, OSError, tarfile.TarError, *DAMAGE) as error:
+    except (RefusedError, OSError, *DAMAGE) as error:
         print(f"verify.py: cannot check {args.path}: {error}", file=sys.stderr)
         return 1
     print(json.dumps(report))

@@ -65,3 +65,13 @@ fn look_up(
         shell: text(entry.pw_shell),
     })
 }
+
+/// The uid that doas says ran it, and the one that sudo does. `None` is one that cannot be told.
+///
+/// Each sets its own variable whatever its caller does, but may pass the other's on as it was.
+pub fn invokers() -> impl Iterator<Item = Option<u32>> {
+    let by_name = |name: OsString| Some(Account::by_name(name.to_str()?)?.uid);
+    let doas = std::env::var_os("DOAS_USER").map(by_name);
+    let sudo = std::env::var_os("SUDO_UID").map(|uid| uid.to_str()?.parse().ok());
+    doas.into_iter().chain(sudo)
+}

@@ -2,6 +2,5 @@
 SET VARIABLE allowed_paths = (FROM allowed_paths);
 SET allowed_paths = getvariable('allowed_paths');
 DROP TABLE allowed_paths;
-SET GLOBAL TimeZone = 'UTC';
 SET enable_external_access = false;
 SET lock_configuration = true;

@@ -3,6 +3,8 @@
 mod attribution;
 mod claude;
 mod codex;
+mod crowding;
+mod demo;
 mod gemini;
 mod grants;
 mod inherited;

@@ -108,6 +108,12 @@ fn an_anchor_exposes_a_store_that_was_wiped() {
     assert_eq!(verdicts(&scratch, &args), (json!(["missing"]), 1));
     succeed(&mut scratch.agentlog(&["key", "export"]));
     assert_eq!(verdicts(&scratch, &args), (json!(["missing"]), 1));
+
+    // The new store has a new key, by which the true anchors are a stranger's.
+    let id = record(&scratch);
+    assert_eq!(verdicts(&scratch, &args[..2]), (json!(["untrusted", "untrusted"]), 1));
+    let report = expect(&scratch, &[&id, "--anchor", "anchors"], "untrusted");
+    assert!(report["detail"].as_str().unwrap().contains("anchors are signed by a key"));
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! A whole store: its log, its keys over time, and who may read it.
 
-use std::fs;
+use std::path::Path;
+use std::{fs, io};
 
 use serde_json::json;
 
@@ -46,6 +47,23 @@ fn an_edited_log_is_caught_and_never_stops_a_new_session() {
         refuse(&mut scratch.agentlog(&["prune", "--older-than", "0s"]), "legal hold may be lost");
     }
     expect(&scratch, &[&record(&scratch)], "complete");
+}
+
+#[test]
+fn a_log_that_went_with_its_sessions_is_missed_even_after_a_new_recording() {
+    let ways: [fn(&Path) -> io::Result<()>; 2] =
+        [|log| fs::remove_file(log), |log| fs::write(log, "")];
+    for destroy in ways {
+        let scratch = Scratch::new();
+        export_key(&scratch);
+        assert_eq!(verdicts(&scratch, &[]), (json!([]), 0));
+        record(&scratch);
+        fs::remove_dir_all(scratch.session()).unwrap();
+        destroy(&scratch.store.join("store.log")).unwrap();
+        assert_eq!(verdicts(&scratch, &[]), (json!(["missing"]), 1));
+        record(&scratch);
+        assert_eq!(verdicts(&scratch, &[]), (json!(["missing", "complete"]), 1));
+    }
 }
 
 #[test]
@@ -106,15 +124,4 @@ fn a_user_reads_their_own_sessions_unless_root_says_not_and_sees_any_that_is_mis
     assert_eq!(seen(), (json!(["complete", "unreadable", "unreadable"]), 3));
     fs::remove_dir_all(scratch.store.join("sessions").join(last_id(&scratch))).unwrap();
     assert_eq!(seen(), (json!(["complete", "unreadable", "missing"]), 1));
-}
-
-#[test]
-fn a_file_in_the_workspace_cannot_pose_as_a_session_of_the_store() {
-    let scratch = Scratch::new();
-    let (real, other) = (closed_sample(&scratch), closed_sample(&scratch));
-    for name in ["last", &real.id, &real.id[..4]] {
-        scratch.write(name, other.blocks[..2].concat());
-        expect(&scratch, &[name], "complete");
-    }
-    expect(&scratch, &["./last"], "end_unproven");
 }

@@ -7,7 +7,7 @@ use rustix::fs::FlockOperation;
 use serde_json::json;
 
 use super::forge::{self, Forge, LEDGER};
-use super::tools::{SEAL, SECOND, closed_sample, edit, expect, export_key, refuse, sample};
+use super::tools::{GOLDEN, SEAL, SECOND, closed_sample, edit, expect, export_key, refuse, sample};
 use crate::support::{Scratch, stderr, stdout, succeed};
 
 #[test]
@@ -74,6 +74,35 @@ fn damage_is_located_and_refused_and_the_rest_can_be_salvaged() {
     refuse(&mut scratch.agentlog(&["query", sql]), "tampered");
     let rows = succeed(&mut scratch.agentlog(&["query", "--unverified", "--format", "csv", sql]));
     assert_eq!(rows, "port\n80\n");
+}
+
+#[test]
+fn every_command_gives_the_verdict_when_the_first_block_is_damaged() {
+    let scratch = Scratch::new();
+    succeed(scratch.command("cp").args(["-r", &format!("{GOLDEN}/recorded"), "copy"]));
+    edit(&scratch.work.join("copy").join(LEDGER), |bytes| bytes[SEAL + 100] ^= 1);
+    for command in [
+        "show",
+        "findings",
+        "tree",
+        "grants",
+        "diff",
+        "timeline",
+        "query egress -s",
+        "policy suggest -s",
+        "export --format html",
+        "export --format ocsf",
+        "export --format parquet -o set",
+    ] {
+        let mut read = scratch.agentlog(&[]);
+        refuse(read.args(command.split(' ')).arg("./copy"), "is tampered");
+        let said = stderr(&read.arg("--unverified").output().unwrap());
+        assert!(said.contains("is tampered") && !said.contains("Error"), "{command}: {said}");
+    }
+    let findings = scratch.agentlog(&["findings", "./copy", "--unverified"]).output().unwrap();
+    assert!(stdout(&findings).contains(".aws/credentials"), "{}", stderr(&findings));
+    let why = succeed(&mut scratch.agentlog(&["why", "./copy", "1200", "--unverified"]));
+    assert!(why.contains("1200"), "{why}");
 }
 
 #[test]

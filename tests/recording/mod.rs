@@ -2,8 +2,9 @@
 
 mod attach;
 mod disk;
+mod doas;
 mod guards;
-mod harness;
+pub mod harness;
 mod kills;
 mod machine;
 mod privilege;

@@ -11,9 +11,19 @@ use crate::support::{Scratch, wait_until};
 
 pub const PROMPT: &str = "prompt> ";
 /// Makes the terminal on stdin the controlling one of an interactive shell.
-/// It saves no history, which it would do while the scratch home is being removed.
-pub const SHELL: [&str; 8] =
-    ["setsid", "--ctty", "env", "HISTFILE=", "PS1=prompt> ", "bash", "--norc", "-i"];
+/// It saves no history, which it would do while the scratch home is being removed, and it does not
+/// inherit the signals that `nohup` and `&` have the tests ignore.
+pub const SHELL: [&str; 9] = [
+    "setsid",
+    "--ctty",
+    "env",
+    "--default-signal",
+    "HISTFILE=",
+    "PS1=prompt> ",
+    "bash",
+    "--norc",
+    "-i",
+];
 
 pub struct Pty {
     master: File,

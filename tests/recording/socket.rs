@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::harness::*;
 use super::machine::{Machine, OTHER_USER, USER};
+use super::privilege::RECORDER_ONLY;
 use crate::support::{stderr, succeed};
 
 const SOCKET: &str = "/run/agentlog/recorder.sock";
@@ -76,6 +77,32 @@ fn the_quota_ends_all_of_a_users_recordings_and_refuses_the_next() {
     idle.finish();
     fill();
     assert_eq!(sessions(&machine.scratch).len(), 2);
+}
+
+#[test]
+fn the_quota_does_not_depend_on_what_a_worker_can_write() {
+    let machine = Machine::new("");
+    let _service = Service::start(&machine, "1M");
+    succeed(&mut machine.shell(USER, "agentlog run true"));
+    let ledger = machine.scratch.session().join("ledger.jsonl.zst");
+    std::fs::write(ledger, vec![1; 2 << 20]).unwrap();
+    let output = machine.shell(USER, "agentlog run true").output().unwrap();
+    assert_contains(&stderr(&output), "filled their disk quota");
+}
+
+#[test]
+fn a_user_of_sudo_is_not_served_as_the_owner_of_another_socket() {
+    const HAND_OVER: &str = r#"
+import socket, subprocess
+roots = socket.socket(socket.AF_UNIX)
+roots.connect("/run/agentlog/recorder.sock")
+roots.shutdown(socket.SHUT_WR)
+subprocess.run(["sudo", "agentlog-recorder", "--socket"], stdin=roots)
+"#;
+    let machine = Machine::new(&format!("Defaults !use_pty\n{RECORDER_ONLY}"));
+    let _service = Service::start(&machine, "1G");
+    let output = machine.as_user(USER, &["python3", "-c", HAND_OVER]).output().unwrap();
+    assert_contains(&stderr(&output), "does not belong to the user who ran sudo");
 }
 
 /// Sends the request on stdin and prints the answer. Its argument is a pid, or a child to start.

@@ -16,6 +16,16 @@ fn in_a_terminal(script: &str, check: impl Fn(Pty, &Scratch)) {
 }
 
 #[test]
+fn the_tests_shell_does_not_inherit_ignored_signals() {
+    let scratch = Scratch::new();
+    let mut shell = scratch.command("env");
+    shell.arg("--ignore-signal=HUP,INT,QUIT").args(super::pty::SHELL);
+    let mut pty = Pty::open(shell);
+    pty.send("sh -c 'kill -INT $$'\n");
+    pty.expect_status(130);
+}
+
+#[test]
 fn ctrl_c_ends_the_command_but_not_the_recorder() {
     in_a_terminal("echo waiting; exec cat", |mut pty, scratch| {
         pty.expect("waiting");

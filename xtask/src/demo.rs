@@ -35,7 +35,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let Some(staged) = &arguments.staged else {
-        packages::debian(&[Debian::program("curl")])?;
+        packages::debian(&[Debian::program("curl"), Debian::program("jq")])?;
         return scratch::repeat_as_root(&Staged::programs(&workspace::build(Profile::Dev)?)?);
     };
     let scratch = Scratch::new("demo", staged, arguments.keep)?;

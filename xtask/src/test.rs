@@ -26,12 +26,14 @@ pub const DEBIAN: &[Debian] = &[
     Debian::providing("gcc-multilib", "/usr/lib32/crt1.o"),
     Debian::program("git"),
     Debian::providing("iproute2", "ip"),
+    Debian::program("jq"),
     Debian::providing("linux-libc-dev", "/usr/include/linux/io_uring.h"),
     Debian::program("make"),
     Debian::program("mount"),
     Debian::providing("nodejs", "node"),
     Debian::program("npm"),
     Debian::providing("openssh-client", "ssh-keygen"),
+    Debian::providing("opendoas", "doas"),
     Debian::program("openssl"),
     Debian::program("python3"),
     Debian::providing("python3-venv", "/usr/share/python-wheels"),
@@ -55,6 +57,9 @@ const PIP: &[(&str, &[&str])] = &[
     ("export-checks", &["ocsf-json-schema==1.2.0", "jsonschema==4.26.0", "playwright==1.66.1"]),
     ("verifier", VERIFIER_PACKAGES),
 ];
+
+/// Each conda-forge package and its version. Its folder in the tools folder is `NAME-VERSION`.
+const CONDA: &[(&str, &str)] = &[("minio-server", "2025.01.20.14.49.07")];
 
 pub const VERIFIER_PACKAGES: &[&str] = &["blake3==1.0.12", "PyNaCl==1.6.2", "zstandard==0.26.0"];
 
@@ -82,6 +87,9 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     }
     for (folder, packages) in PIP {
         packages::pip(folder, packages)?;
+    }
+    for (name, version) in CONDA {
+        packages::conda(name, version)?;
     }
 
     // JSON's arrays of strings are also TOML's.

@@ -2,7 +2,6 @@
 
 pub mod suggest;
 
-use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -57,7 +56,7 @@ pub struct PolicyFile {
 impl PolicyFile {
     pub fn read(path: &Path) -> Result<Self> {
         let mut bytes = Vec::new();
-        File::open(path)
+        agentlog_ledger::store::layout::open_named(path)
             .and_then(|file| file.take(MAX_SIZE + 1).read_to_end(&mut bytes))
             .with_context(|| format!("cannot read the policy {}", path.display()))?;
         ensure!(

@@ -37,6 +37,9 @@ pub struct Command {
     pub cwd: String,
     #[serde(default, skip_serializing_if = "is_default")]
     pub name: Option<String>,
+    /// The first process, as the kernel told the keeper. In 0.1.0 only `adopt` has it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub pid: Option<u32>,
     /// The tree was already running, so its earlier history is unknown.
     #[serde(default, skip_serializing_if = "is_default")]
     pub attached: bool,

@@ -8,11 +8,15 @@ use anyhow::{Context, Result, ensure};
 use super::inventory::Inventory;
 use super::layout;
 use super::log::Act;
-use super::resolve::Store;
+use super::reader::Store;
 use super::session::Session;
 use super::verified::Verified;
 use crate::format::{self, Depth, Hash, Id, Keyring, Note, Report, Signed, Verdict, Witness};
 use crate::wording::{count, warn};
+
+const UNTRUSTED: Standing = Standing::Verdict(Verdict::Untrusted);
+const UNTRUSTED_ANCHORS: &str =
+    "anchors are signed by a key that is not trusted; if it was the host's, pass it as --key";
 
 /// What became of one session, or of the store log.
 pub struct Outcome {
@@ -23,6 +27,12 @@ pub struct Outcome {
     pub report: Option<Report>,
     /// Absent too if the ledger is damaged.
     pub contents: Option<Inventory>,
+}
+
+impl Outcome {
+    fn bare(session: Option<Id>, standing: Standing, detail: String) -> Self {
+        Self { session, standing, detail, report: None, contents: None }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -96,6 +106,9 @@ impl Audit {
             Ok(session) => return self.present(&session),
             Err(error) => error,
         };
+        if let Some(fault) = self.store.link_fault() {
+            return Ok(Outcome::bare(None, UNTRUSTED, fault));
+        }
         let anchored = self.notes.iter().map(|note| note.claim.mark.session);
         let known = self.store.log().acts().filter_map(Act::session).chain(anchored);
         let known: BTreeSet<_> = known.filter(|id| id.to_string().starts_with(wanted)).collect();
@@ -106,12 +119,16 @@ impl Audit {
 
     /// Checks the store log, and then each session that it, the store or an anchor knows.
     pub fn all(&self) -> Result<Vec<Outcome>> {
+        if let Some(fault) = self.store.link_fault() {
+            return Ok(vec![Outcome::bare(None, UNTRUSTED, fault)]);
+        }
         // Listed before the log is read, as a new session gets its folder first.
         let present = self.store.ids()?;
         let log = self.store.log();
         ensure!(
             !log.lines.is_empty()
                 || self.store.id().is_some()
+                || self.store.has_lost_its_log()
                 || !present.is_empty()
                 || !self.notes.is_empty(),
             "there is no store at {}; name one with --store",
@@ -129,11 +146,19 @@ impl Audit {
         let mut seen = BTreeSet::new();
         ids.retain(|id| seen.insert(*id));
         let sessions = ids.into_iter().filter_map(|id| self.filed(id));
-        Ok(self.log_fault().into_iter().chain(sessions).collect())
+        let mut outcomes: Vec<_> = self.log_fault().into_iter().chain(sessions).collect();
+        if outcomes.iter().all(|it| it.standing.exit_code() != 1) && self.trusts_no_anchor() {
+            outcomes.push(Outcome::bare(None, UNTRUSTED, UNTRUSTED_ANCHORS.into()));
+        }
+        Ok(outcomes)
     }
 
-    /// The first line of the store log that is not signed or does not follow the one before.
+    /// The log's loss, or its first line that is not signed or does not follow the one before.
     pub fn log_fault(&self) -> Option<Outcome> {
+        if self.store.has_lost_its_log() {
+            let detail = "the store log was deleted or emptied, so sessions may be gone unnoticed";
+            return Some(Outcome::bare(None, Standing::Missing, detail.into()));
+        }
         let mut prev = Hash::ZERO;
         for (line, number) in self.store.log().lines.iter().zip(1..) {
             let (verdict, fault) = match &line.entry {
@@ -153,13 +178,7 @@ impl Audit {
                 }
             };
             let detail = format!("line {number} of the store log {fault}");
-            return Some(Outcome {
-                session: None,
-                standing: Standing::Verdict(verdict),
-                detail,
-                report: None,
-                contents: None,
-            });
+            return Some(Outcome::bare(None, Standing::Verdict(verdict), detail));
         }
         None
     }
@@ -169,16 +188,11 @@ impl Audit {
             return self.absent(id);
         }
         let checked = self.store.session(id).and_then(|session| self.present(&session));
-        let mut outcome = checked.unwrap_or_else(|error| Outcome {
-            session: Some(id),
+        let mut outcome = checked.unwrap_or_else(|error| {
             // Being kept out is routine. A ledger that is open to the caller and unusable is not.
-            standing: match std::fs::read_dir(self.store.folder(id)) {
-                Ok(_) => Standing::Missing,
-                Err(_) => Standing::Unreadable,
-            },
-            detail: format!("{error:#}"),
-            report: None,
-            contents: None,
+            let is_open = std::fs::read_dir(self.store.folder(id)).is_ok();
+            let standing = if is_open { Standing::Missing } else { Standing::Unreadable };
+            Outcome::bare(Some(id), standing, format!("{error:#}"))
         });
         let is_listed = self.store.entries(id).any(|entry| matches!(entry.act, Act::Start { .. }));
         let is_starting = outcome.standing == Standing::Verdict(Verdict::Live);
@@ -194,16 +208,28 @@ impl Audit {
     }
 
     fn present(&self, session: &Session) -> Result<Outcome> {
-        let anchors = self.trusted(|note| match session.header() {
+        let concerns = |note: &Note| match session.header() {
             Some(header) => note.claim.concerns(header),
             None => note.claim.mark.session == session.id(),
-        });
+        };
+        let anchors = self.trusted(concerns);
         let witnesses: Vec<_> =
             anchors.map(|note| Witness { mark: note.claim.mark, is_anchor: true }).collect();
         if witnesses.is_empty() && !self.notes.is_empty() {
             warn(&format!("no trusted anchor names session {}", session.id().short()));
         }
-        let report = session.check_against(&witnesses, Depth::Leaves)?;
+        let is_forged = |note: &&Note| note.signed(self.store.keys()) == Signed::Falsely;
+        if let forged @ 1.. = self.notes.iter().filter(|it| concerns(it)).filter(is_forged).count()
+        {
+            warn(&format!("skipped {} with a false signature", count(forged as u64, "anchor")));
+        }
+        let mut report = session.check_against(&witnesses, Depth::Leaves)?;
+        if report.verdict.exit_code() != 1
+            && (self.has_untrusted(concerns) || self.trusts_no_anchor())
+        {
+            report.detail = format!("the ledger is {}, but {UNTRUSTED_ANCHORS}", report.verdict);
+            report.verdict = Verdict::Untrusted;
+        }
         let verified = Verified { session: session.clone(), report };
         let is_damaged = verified.report.verdict.is_damaged();
         let contents = (!is_damaged).then(|| Inventory::take(&verified)).transpose()?;
@@ -219,19 +245,36 @@ impl Audit {
         Ok(Outcome { session, standing, detail, report: Some(report), contents })
     }
 
-    /// `None` if nothing that is trusted says that the session ever existed.
+    /// `None` if nothing says that the session ever existed.
     fn absent(&self, id: Id) -> Option<Outcome> {
         let tombstone = self.store.entries(id).find(|it| matches!(it.act, Act::Tombstone { .. }));
+        let names_it = |note: &Note| note.claim.mark.session == id;
+        let gone = |witness| format!("{witness} names it, but it is gone and has no tombstone");
         let (standing, detail) = if let Some(entry) = tombstone {
             (Standing::Pruned, format!("pruned at {:.0}, with a signed tombstone", entry.time))
+        } else if self.store.entries(id).next().is_some() {
+            (Standing::Missing, gone("the store log"))
+        } else if self.trusted(names_it).next().is_some() {
+            (Standing::Missing, gone("an anchor"))
+        } else if self.has_untrusted(names_it) {
+            (UNTRUSTED, format!("it is gone, and {UNTRUSTED_ANCHORS}"))
         } else {
-            let logged = self.store.entries(id).next().map(|_| "the store log");
-            let anchored =
-                || self.trusted(|note| note.claim.mark.session == id).next().map(|_| "an anchor");
-            let witness = logged.or_else(anchored)?;
-            (Standing::Missing, format!("{witness} names it, but it is gone and has no tombstone"))
+            return None;
         };
-        Some(Outcome { session: Some(id), standing, detail, report: None, contents: None })
+        Some(Outcome::bare(Some(id), standing, detail))
+    }
+
+    /// Whoever forges a store gives it a new key, which leaves the true anchors untrusted.
+    fn has_untrusted(&self, is_wanted: impl Fn(&Note) -> bool) -> bool {
+        self.notes.iter().any(|note| is_wanted(note) && self.is_by_another_key(note))
+    }
+
+    fn trusts_no_anchor(&self) -> bool {
+        !self.notes.is_empty() && self.notes.iter().all(|note| self.is_by_another_key(note))
+    }
+
+    fn is_by_another_key(&self, note: &Note) -> bool {
+        note.signed(self.store.keys()) == Signed::ByAnotherKey
     }
 
     fn trusted(&self, is_wanted: impl Fn(&Note) -> bool) -> impl Iterator<Item = &Note> {

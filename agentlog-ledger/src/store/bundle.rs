@@ -9,9 +9,8 @@ use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
-use tar::EntryType;
 
-use super::layout;
+use super::{archive, layout};
 use crate::format::{self, Form};
 
 pub const MANIFEST: &str = "manifest.json";
@@ -20,10 +19,7 @@ pub const REDACTED_LEDGER: &str = "redacted.zst";
 pub const FORMAT: &str = "agentlog-bundle";
 pub const VERSION: u32 = 1;
 
-const BLOCK: u64 = 512;
-const MAX_MEMBERS: usize = 250_000;
 const MAX_MANIFEST: u64 = 1 << 20;
-const MAX_EXTENDED_HEADER: u64 = 4096;
 /// A ledger may expand to this much, plus so many times its own size. Real ones expand tenfold.
 const FREE_EXPANSION: u64 = 256 << 20;
 const MAX_RATIO: u64 = 200;
@@ -43,7 +39,7 @@ impl Bundle {
     }
 
     pub fn open(archive: File) -> Result<Self> {
-        let members = list(&archive)?;
+        let members = archive::list(&archive)?;
         let manifest = members.get(MANIFEST).context("it has no manifest.json")?;
         ensure!(manifest.end - manifest.start <= MAX_MANIFEST, "its manifest is too large");
         check_manifest(unpack(&archive, manifest)?)?;
@@ -69,51 +65,6 @@ impl Bundle {
         let range = self.members.get(name).ok_or(ErrorKind::NotFound)?;
         unpack(&self.archive.lock().unwrap_or_else(PoisonError::into_inner), range)
     }
-}
-
-/// Where each member's bytes are. Anything that `tar x` would treat differently is refused, so
-/// that what verifies is what an auditor unpacks.
-fn list(file: &File) -> Result<BTreeMap<String, Range<u64>>> {
-    const DAMAGED: &str = "the archive is damaged";
-    let (size, mut members) = (file.metadata()?.len(), BTreeMap::new());
-    let mut archive = tar::Archive::new(file);
-    for (number, entry) in archive.entries_with_seek().context(DAMAGED)?.raw(true).enumerate() {
-        ensure!(number < MAX_MEMBERS, "it has over {MAX_MEMBERS} members");
-        let mut entry = entry.context(DAMAGED)?;
-        let path = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
-        let name = path.trim_start_matches("./").trim_end_matches('/');
-        let start = entry.raw_file_position();
-        let range = start..start.saturating_add(entry.size());
-        // Even the last member is followed by a block, which marks the end.
-        let is_followed = range.end <= size && range.end.next_multiple_of(BLOCK) + BLOCK <= size;
-        ensure!(is_followed, "the archive is cut short at `{path}`");
-        match entry.header().entry_type() {
-            EntryType::XHeader => check_extended_header(&mut entry)?,
-            EntryType::Directory if path == "./" || path == "." => {}
-            _ if !layout::stays_inside(name) => bail!("the path `{path}` could escape its folder"),
-            EntryType::Directory => {}
-            EntryType::Regular => {
-                ensure!(
-                    members.insert(name.to_owned(), range).is_none(),
-                    "`{path}` is in it twice"
-                );
-            }
-            EntryType::Symlink | EntryType::Link => bail!("`{path}` is a link"),
-            _ => bail!("`{path}` is not a plain file"),
-        }
-    }
-    Ok(members)
-}
-
-/// Some tools add times and owners this way when they repack. A name or a size would mislead.
-fn check_extended_header(entry: &mut tar::Entry<&File>) -> Result<()> {
-    const HARMLESS: [&str; 7] = ["atime", "ctime", "mtime", "uid", "gid", "uname", "gname"];
-    ensure!(entry.size() <= MAX_EXTENDED_HEADER, "an extended header is too large");
-    for record in entry.pax_extensions()?.into_iter().flatten() {
-        let key = record?.key()?;
-        ensure!(HARMLESS.contains(&key), "an extended header sets `{key}`");
-    }
-    Ok(())
 }
 
 fn check_manifest(file: File) -> Result<()> {

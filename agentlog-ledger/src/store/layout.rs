@@ -5,14 +5,15 @@ use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
-use rustix::fs::{Mode, OFlags};
-
+use super::place::Place;
 use crate::text;
 
 /// Root-only, because whoever can open a file can lock it and so stall every recorder.
 pub const LOCK: &str = "store.lock";
 pub const STORE_ID: &str = "store.id";
 pub const LOG: &str = "store.log";
+/// An empty file, made once the log has an entry, so that an emptied log is not taken for a new one.
+pub const USED: &str = "store.used";
 pub const SETTINGS: &str = "settings.toml";
 pub const HOST_KEY: &str = "host.key";
 /// The public half of every host key that the store has had, the newest last.
@@ -26,6 +27,8 @@ pub const OUTBOX: &str = "outbox";
 // In a session's folder:
 pub const LEDGER: &str = "ledger.jsonl.zst";
 pub const HEAD: &str = "head";
+/// The uid whose quota the session counts against.
+pub const STARTED_BY: &str = "started_by";
 /// A copy of each anchor that was made.
 pub const ANCHORS: &str = "anchors";
 
@@ -36,21 +39,17 @@ const MAX_TEXT: u64 = 1 << 30;
 
 /// Opens a regular file. A copied session may hold a pipe or a device in its place.
 pub fn open(path: &Path) -> io::Result<File> {
-    regular(OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK).open(path)?)
+    Place::of_input(path)?.open_regular()
 }
 
 /// As [`open`], but through no link, with which a copied session could name the reader's files.
 pub fn open_below(folder: &Path, name: &str) -> io::Result<File> {
-    let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOFOLLOW | OFlags::CLOEXEC;
-    let mut file = File::open(folder)?;
-    for part in name.split('/') {
-        file = rustix::fs::openat(&file, part, flags, Mode::empty())?.into();
-    }
-    regular(file)
+    Place::below(folder, name)?.open_regular()
 }
 
-fn regular(file: File) -> io::Result<File> {
-    if file.metadata()?.is_file() { Ok(file) } else { Err(io::Error::other("not a regular file")) }
+/// Opens a file or a pipe that the user has named.
+pub fn open_named(path: &Path) -> io::Result<File> {
+    Place::of_input(path)?.open_stream()
 }
 
 /// Whether a relative name can only lead below the folder that it is joined to.
@@ -61,7 +60,7 @@ pub fn stays_inside(name: &str) -> bool {
 /// Reads a file that people edit and pass around, which may come back as UTF-16.
 pub fn read_text(path: &Path) -> io::Result<String> {
     let mut bytes = Vec::new();
-    if File::open(path)?.take(MAX_TEXT).read_to_end(&mut bytes)? as u64 == MAX_TEXT {
+    if open_named(path)?.take(MAX_TEXT).read_to_end(&mut bytes)? as u64 == MAX_TEXT {
         return Err(io::Error::other("it is over 1 GiB; split it"));
     }
     Ok(text::from_saved(&bytes))

@@ -52,6 +52,8 @@ pub enum Act {
     Rotate {
         new_key: PublicKey,
     },
+    /// The log before this entry was found deleted or emptied.
+    LogLost,
     /// From a later version.
     #[serde(other)]
     Unknown,
@@ -67,7 +69,7 @@ impl Act {
             | Self::Erase { session }
             | Self::Hold { session }
             | Self::Release { session } => Some(session),
-            Self::Rotate { .. } | Self::Unknown => None,
+            Self::Rotate { .. } | Self::LogLost | Self::Unknown => None,
         }
     }
 
@@ -123,6 +125,18 @@ impl Line {
 
 fn parts(line: &str) -> Option<(&str, &str)> {
     line.strip_prefix(BEFORE_SIGNATURE)?.strip_suffix('}')?.split_once(BEFORE_ENTRY)
+}
+
+/// Whether the store's other files show that it had a log, or entries in it, and it has none.
+pub fn is_lost(store: &Path) -> bool {
+    let has = |name| store.join(name).symlink_metadata().is_ok();
+    // Looked for first, as a recorder makes each after what it vouches for.
+    let (had_log, had_entries) =
+        (has(layout::STORE_ID) || has(layout::HOST_KEY), has(layout::USED));
+    match store.join(layout::LOG).metadata() {
+        Ok(log) if log.is_file() => had_entries && log.len() == 0,
+        _ => had_log,
+    }
 }
 
 /// The log as it was read. Signatures are checked only where they are needed.

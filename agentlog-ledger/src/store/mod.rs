@@ -2,6 +2,7 @@
 //!
 //! [`Store`] reads, and needs no privilege. [`StoreWriter`] is root's side, which holds the host key.
 
+mod archive;
 mod audit;
 pub mod bundle;
 #[cfg(any(test, feature = "fixture"))]
@@ -10,7 +11,10 @@ mod health;
 mod inventory;
 pub mod layout;
 mod log;
+mod nesting;
 mod ownership;
+mod place;
+mod reader;
 mod resolve;
 pub mod retention;
 mod session;
@@ -24,7 +28,8 @@ pub use audit::{Audit, Outcome};
 pub use health::check_place;
 pub use inventory::{Inventory, Piece};
 pub use ownership::{Missing, root_owned};
-pub use resolve::Store;
+pub use place::{Place, scratch_folder};
+pub use reader::Store;
 pub use session::Session;
 pub use settings::{AnchorSink, Settings};
 pub use writer::{NewSession, Start, StoreWriter};

@@ -1,19 +1,21 @@
 //! Decides whether anyone but root could have chosen what a path leads to, and shares a folder
 //! with one user.
 
-use std::fs::{self, File, Metadata};
+use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use rustix::fs::{StatVfsMountFlags, XattrFlags};
+use rustix::fs::XattrFlags;
 use rustix::process::{Flock, FlockType, fcntl_getlk};
 
 use super::layout;
+use super::place::{MAX_LINKS, STICKY, is_roots_alone, is_user_mount, locate};
 
-const MAX_LINKS: u32 = 40;
-const STICKY: u32 = 0o1000;
+const ACCESS_LIST: &str = "system.posix_acl_access";
+/// The tag of an access list's entry for a named user.
+const NAMED_USER: u16 = 0x02;
 
 pub enum Missing {
     Refuse,
@@ -55,21 +57,11 @@ fn walk(resolved: &mut PathBuf, path: &Path, missing: &Missing, links: &mut u32)
             walk(resolved, &target, missing, links)?;
         } else if !is_roots_alone(&status) && status.mode() & STICKY == 0 {
             bail!("others can write to {shown}");
-        } else if is_user_mount(resolved)? {
+        } else if is_user_mount(&locate(resolved)?)? {
             bail!("{shown} is on a FUSE file system, which can claim any owner");
         }
     }
     Ok(())
-}
-
-fn is_roots_alone(status: &Metadata) -> bool {
-    status.uid() == 0 && status.mode() & 0o022 == 0
-}
-
-/// A FUSE mount that an ordinary user makes is always `nosuid`.
-fn is_user_mount(path: &Path) -> io::Result<bool> {
-    Ok(rustix::fs::statfs(path)?.f_type == libc::FUSE_SUPER_MAGIC
-        && rustix::fs::statvfs(path)?.f_flag.contains(StatVfsMountFlags::NOSUID))
 }
 
 /// Whether a recorder is writing this ledger. Anyone can lock their own copy of a cut ledger, so
@@ -85,13 +77,27 @@ pub fn share(folder: &Path, uid: u32) -> io::Result<()> {
     const VERSION: u32 = 2;
     const NO_ID: u32 = u32::MAX;
     // The tags for owner, named user, group, mask and others, each with its permission bits.
-    let entries: [(u16, u16, u32); 5] =
-        [(0x01, 7, NO_ID), (0x02, 5, uid), (0x04, 0, NO_ID), (0x10, 5, NO_ID), (0x20, 0, NO_ID)];
+    let entries: [(u16, u16, u32); 5] = [
+        (0x01, 7, NO_ID),
+        (NAMED_USER, 5, uid),
+        (0x04, 0, NO_ID),
+        (0x10, 5, NO_ID),
+        (0x20, 0, NO_ID),
+    ];
     let mut list = VERSION.to_le_bytes().to_vec();
     for (tag, permissions, id) in entries {
         list.extend(
             [&tag.to_le_bytes()[..], &permissions.to_le_bytes(), &id.to_le_bytes()].concat(),
         );
     }
-    Ok(rustix::fs::setxattr(folder, "system.posix_acl_access", &list, XattrFlags::empty())?)
+    Ok(rustix::fs::setxattr(folder, ACCESS_LIST, &list, XattrFlags::empty())?)
+}
+
+/// The user that [`share`] named.
+pub fn shared_with(folder: &Path) -> Option<u32> {
+    let mut list = [0; 256];
+    let length = rustix::fs::getxattr(folder, ACCESS_LIST, &mut list).ok()?;
+    let (entries, _) = list.get(4..length)?.as_chunks::<8>();
+    let [.., a, b, c, d] = *entries.iter().find(|it| it.starts_with(&NAMED_USER.to_le_bytes()))?;
+    Some(u32::from_le_bytes([a, b, c, d]))
 }

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 
 use super::layout;
 use super::log::Act;
-use super::resolve::Store;
+use super::reader::Store;
 use super::session::Session;
 use super::writer::{self, StoreWriter};
 use crate::contents;

@@ -1,21 +1,19 @@
-//! One session, wherever it came from: its identity, its verdict and its verified lines.
+//! One session, wherever it came from: its identity and its verdict.
 
 use std::fs::File;
 use std::io::{self, ErrorKind, Read};
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use serde::de::DeserializeOwned;
 
-use super::resolve::Store;
+use super::reader::Store;
 use super::source::Source;
-use super::verified::Verified;
 use super::{layout, ownership};
 use crate::event::session::{Command, Host, User};
 use crate::format::{
     self, Depth, Ending, Evidence, Form, Head, Header, Id, Lines, Reader, Report, Verdict, Witness,
 };
-use crate::wording::warn;
 
 /// One that is in a folder holds no descriptor, so any number can be kept.
 #[derive(Clone)]
@@ -34,6 +32,21 @@ pub struct Intro {
     pub host: Option<Host>,
     pub user: Option<User>,
     pub command: Option<Command>,
+}
+
+impl Store {
+    /// The sessions that the caller can read, oldest first. Only block 0 of each is read.
+    pub fn sessions(&self) -> Result<Vec<Session>> {
+        let mut sessions: Vec<_> =
+            self.ids()?.into_iter().flat_map(|id| self.session(id)).collect();
+        // By counter, which a step of the clock cannot reorder.
+        sessions.sort_by_key(|session| session.header().map(|it| (it.counter, it.started)));
+        Ok(sessions)
+    }
+
+    pub fn session(&self, id: Id) -> Result<Session> {
+        Session::open(self, Source::Folder(self.folder(id)), Some(id))
+    }
 }
 
 impl Session {
@@ -119,28 +132,6 @@ impl Session {
             report.detail = format!("{} ({why})", report.detail);
         }
         Ok(report)
-    }
-
-    /// Checks the session for a read command. Damaged data is refused unless `unverified`, and
-    /// a doubt is printed as a warning.
-    pub fn verified(self, unverified: bool) -> Result<Verified> {
-        let report = self.check()?;
-        let Report { verdict, detail, .. } = &report;
-        let finding = format!("session {} is {verdict}: {detail}", self.id().short());
-        if verdict.is_damaged() && !unverified {
-            bail!(
-                "{finding}\nrun `agentlog verify` on it, or pass --unverified to read what is left"
-            );
-        }
-        if verdict.exit_code() == 1 {
-            warn(&finding);
-        }
-        if let withheld @ 1.. = report.withheld.total() {
-            warn(&format!(
-                "this bundle withholds {withheld} lines; `agentlog verify` lists their kinds"
-            ));
-        }
-        Ok(Verified { session: self, report })
     }
 
     /// The stored bytes, which nothing has checked.

@@ -9,6 +9,7 @@ use anyhow::{Context, Result, anyhow, bail};
 
 use super::bundle::Bundle;
 use super::layout;
+use super::place::Place;
 use crate::format::{self, Form};
 
 #[derive(Clone)]
@@ -22,7 +23,8 @@ impl Source {
     /// A file is known by its content. A ledger under its usual name stands for its folder.
     pub fn at(path: &Path) -> Result<Self> {
         let shown = path.display();
-        let path = path.canonicalize().with_context(|| format!("cannot open {shown}"))?;
+        let real = Place::of_input(path).and_then(|place| place.real_path());
+        let path = real.with_context(|| format!("cannot open {shown}"))?;
         if path.is_dir() {
             return Ok(Self::Folder(path));
         }
@@ -42,6 +44,12 @@ impl Source {
         }
     }
 
+    /// Whether there is something here that is meant as a session, sound or not.
+    pub fn is_at(path: &Path) -> bool {
+        let is_session = |file| Bundle::is_one(&file) || format::starts_with_seal(&file);
+        path.join(layout::LEDGER).exists() || layout::open(path).is_ok_and(is_session)
+    }
+
     pub fn path(&self) -> &Path {
         match self {
             Self::Folder(path) | Self::Bundle(path, _) | Self::Ledger(path) => path,
@@ -57,7 +65,7 @@ impl Source {
 
     pub fn ledger(&self) -> Result<File> {
         let file = match self {
-            Self::Folder(folder) => layout::open(&folder.join(layout::LEDGER)),
+            Self::Folder(folder) => layout::open_below(folder, layout::LEDGER),
             Self::Bundle(_, bundle) => bundle.ledger.try_clone(),
             Self::Ledger(path) => layout::open(path),
         };

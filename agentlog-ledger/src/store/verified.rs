@@ -4,12 +4,40 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::session::Session;
 use crate::format::{Block, Lines, Reader, Report, Salvage, Verdict};
+use crate::wording::warn;
 
 /// A session that a read command may use.
 #[derive(Clone)]
 pub struct Verified {
     pub session: Session,
     pub report: Report,
+}
+
+impl Session {
+    /// Checks the session for a read command. Damaged data is refused unless `unverified`, and
+    /// a doubt is printed as a warning.
+    pub fn verified(self, unverified: bool) -> Result<Verified> {
+        let report = self.check()?;
+        let Report { verdict, detail, .. } = &report;
+        let finding = format!("session {} is {verdict}: {detail}", self.id().short());
+        if verdict.is_damaged() && !unverified {
+            bail!(
+                "{finding}\nrun `agentlog verify` on it, or pass --unverified to read what is left"
+            );
+        }
+        if verdict.exit_code() == 1 {
+            warn(&finding);
+        }
+        if self.header().is_none() && verdict.is_damaged() {
+            warn("its start time was in the damaged first block, so times count from 1970");
+        }
+        if let withheld @ 1.. = report.withheld.total() {
+            warn(&format!(
+                "this bundle withholds {withheld} lines; `agentlog verify` lists their kinds"
+            ));
+        }
+        Ok(Verified { session: self, report })
+    }
 }
 
 impl Verified {
@@ -65,7 +93,12 @@ impl Cursor {
 
     pub fn next_lines(&mut self) -> Result<Option<Lines>> {
         if let Walk::Salvage(salvage) = &mut self.walk {
-            return Ok(salvage.next_lines()?);
+            while let Some(lines) = salvage.next_lines()? {
+                if lines.iter().next_back().is_some_and(|(last, _)| last >= self.from) {
+                    return Ok(Some(lines));
+                }
+            }
+            return Ok(None);
         }
         let lines = self.next_block()?.map(|block| block.lines());
         lines.transpose().context("the ledger is damaged; run `agentlog verify`")

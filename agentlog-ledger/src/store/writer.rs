@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs::{self, File, OpenOptions, Permissions};
-use std::io::Read;
+use std::io::{Read, Write};
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use zeroize::Zeroizing;
 
 use super::layout::{self, PRIVATE, PUBLIC};
-use super::log::{Act, Log};
+use super::log::{self, Act, Log};
 use super::ownership::{self, Missing};
 use super::settings::Settings;
 use crate::format::{self, Anchor, Header, Id, Keyring, Mark, NamedKey, SecretKey, Writer};
@@ -35,6 +35,8 @@ pub struct Start<'a> {
     pub started: Timestamp,
     /// The user who may read the session.
     pub uid: u32,
+    /// The user whose quota it counts against.
+    pub started_by: u32,
     pub attached: Vec<String>,
     pub missing: Vec<String>,
     /// The `host`, `user` and `command` lines and any others for block 0, each with a newline.
@@ -96,12 +98,14 @@ impl StoreWriter {
         start: Start,
         log: &mut Log,
     ) -> Result<NewSession> {
-        let Start { session, started, uid, attached, missing, intro } = start;
-        let key = self.host_key()?;
+        let Start { session, started, uid, started_by, attached, missing, intro } = start;
+        let key = host_key(&self.root)?;
         layout::create_folder(draft, 0o700)?;
         let ledger = layout::create(&draft.join(layout::LEDGER), PUBLIC)?;
         agentlog_sys::lock::hold(&ledger)?;
         let head = layout::create(&draft.join(layout::HEAD), PRIVATE)?;
+        let mut payer = layout::create(&draft.join(layout::STARTED_BY), PUBLIC)?;
+        writeln!(payer, "{started_by}")?;
         let header = Header {
             session,
             store: self.id,
@@ -124,6 +128,8 @@ impl StoreWriter {
         layout::sync_folder(&self.root.join(layout::SESSIONS))
             .and_then(|()| log.append(&self.root, self.id, &key, act))
             .inspect_err(|_| drop(fs::rename(folder, draft)))?;
+        // It is there already, unless this is the first session.
+        let _ = layout::create(&self.root.join(layout::USED), PUBLIC);
         Ok(NewSession { folder: folder.to_owned(), header, start, writer, unshared })
     }
 
@@ -138,7 +144,7 @@ impl StoreWriter {
     /// Replaces the host key. The old one is destroyed, and its public half stays listed.
     pub fn rotate(&self) -> Result<NamedKey> {
         let _lock = lock(&self.root)?;
-        let (old, mut log) = (self.host_key()?, self.read_log()?);
+        let (old, mut log) = (host_key(&self.root)?, self.read_log()?);
         let new = install_key(&self.root, &Zeroizing::new(format::random()))?;
         log.append(&self.root, self.id, &old, Act::Rotate { new_key: new.key })
             .context("the key was replaced, but the store log could not be written")?;
@@ -152,7 +158,7 @@ impl StoreWriter {
     }
 
     pub fn sign_anchors(&self, header: &Header, marks: &[Mark]) -> Result<String> {
-        let (key, keys) = (self.host_key()?, public_keys(&self.root)?);
+        let (key, keys) = (host_key(&self.root)?, public_keys(&self.root)?);
         let name = keys.find(&key.public()).context("host.pub does not list the host key")?;
         Ok(marks.iter().map(|mark| Anchor::new(header, *mark).sign(name, &key)).collect())
     }
@@ -176,12 +182,8 @@ impl StoreWriter {
     }
 
     pub(super) fn append(&self, log: &mut Log, act: Act) -> Result<()> {
-        log.append(&self.root, self.id, &self.host_key()?, act)
+        log.append(&self.root, self.id, &host_key(&self.root)?, act)
             .context("cannot write the store log")
-    }
-
-    fn host_key(&self) -> Result<SecretKey> {
-        Ok(SecretKey::from_seed(&*read_secret(&self.root.join(layout::HOST_KEY))?))
     }
 
     fn publish_dead_heads(&self, log: &Log) {
@@ -233,6 +235,7 @@ fn initialise(root: &Path) -> Result<Id> {
         true => Ok(()),
         false => layout::replace(root, name, content, mode),
     };
+    let has_lost_its_log = log::is_lost(root);
     create(layout::LOG, b"", PUBLIC)?;
     create(layout::SECRET, &*Zeroizing::new(format::random::<32>()), PRIVATE)?;
     if !root.join(layout::HOST_KEY).exists() {
@@ -240,7 +243,13 @@ fn initialise(root: &Path) -> Result<Id> {
     }
     create(layout::STORE_ID, format!("{}\n", Id::random()).as_bytes(), PUBLIC)?;
     let id = fs::read_to_string(root.join(layout::STORE_ID))?;
-    id.trim().parse().with_context(|| format!("{} is damaged; restore it", layout::STORE_ID))
+    let id = id.trim().parse();
+    let id = id.with_context(|| format!("{} is damaged; restore it", layout::STORE_ID))?;
+    if has_lost_its_log {
+        // Otherwise the next recording would hide the loss.
+        Log::default().append(root, id, &host_key(root)?, Act::LogLost)?;
+    }
+    Ok(id)
 }
 
 /// The public half goes first, so that nothing is ever signed by a key that is not listed.
@@ -262,6 +271,10 @@ fn key_name() -> String {
     let mut name = rustix::system::uname().nodename().to_string_lossy().into_owned();
     name.retain(|character| character.is_ascii_alphanumeric() || "-._".contains(character));
     if name.is_empty() { "agentlog".to_owned() } else { name }
+}
+
+fn host_key(root: &Path) -> Result<SecretKey> {
+    Ok(SecretKey::from_seed(&*read_secret(&root.join(layout::HOST_KEY))?))
 }
 
 fn read_secret(path: &Path) -> Result<Zeroizing<[u8; 32]>> {

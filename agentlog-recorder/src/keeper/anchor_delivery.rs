@@ -1,15 +1,13 @@
 //! Hands anchors to the file or the command that root has configured.
 
-use std::fs::OpenOptions;
 use std::io::{Seek, Write};
-use std::os::unix::fs::OpenOptionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use agentlog_ledger::store::{AnchorSink, layout};
+use agentlog_ledger::store::{AnchorSink, Place, layout};
 use anyhow::{Context, Result, bail, ensure};
 use rustix::fs::MemfdFlags;
 use rustix::process::{Pid, Signal, kill_process_group};
@@ -27,9 +25,7 @@ pub fn deliver(sink: &AnchorSink, notes: &str) -> Result<()> {
 
 /// One write, so that the notes of several recorders do not mix.
 pub fn append(path: &Path, notes: &str) -> Result<()> {
-    let mut options = OpenOptions::new();
-    options.append(true).create(true).mode(layout::PUBLIC);
-    let mut file = options.custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK).open(path)?;
+    let mut file = Place::at(path, None)?.append(layout::PUBLIC)?;
     file.write_all(notes.as_bytes())?;
     if file.metadata()?.is_file() {
         file.sync_data()?;

@@ -8,6 +8,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
+use agentlog_ledger::store::layout;
 use rustix::fs::{FlockOperation, fcntl_lock};
 use rustix::process::{Flock, FlockType, Pid, fcntl_getlk};
 use tracing::level_filters::LevelFilter;
@@ -67,9 +68,8 @@ impl Log {
 
 /// The keeper of a session, if it is running in this pid namespace or one below it.
 pub fn keeper_of(session: &Path) -> io::Result<Option<Pid>> {
-    let file = match File::open(session.join(FILE_NAME)) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-        file => file?,
+    let Some(file) = layout::optional(layout::open_below(session, FILE_NAME))? else {
+        return Ok(None);
     };
     // Only a write lock conflicts with a read lock, so a reader's lock is never mistaken for it.
     let holder = fcntl_getlk(&file, &Flock::from(FlockType::ReadLock))?;

@@ -25,6 +25,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use agentlog_ledger::store::DEFAULT_PATH;
+use agentlog_sys::accounts::invokers;
 use agentlog_sys::channel::Channel;
 use agentlog_sys::process::{close_inherited_descriptors, fork, peer};
 use anyhow::{Context as _, Result, ensure};
@@ -82,6 +83,11 @@ fn serve(arguments: &Arguments) -> Result<ExitCode> {
         None => UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?).into(),
     };
     let caller = peer(&launcher).context("standard input is not a Unix socket")?;
+    // Otherwise a user of sudo could hand this someone else's socket, and be served as them.
+    ensure!(
+        invokers().all(|invoker| invoker == Some(caller.uid)),
+        "the socket does not belong to the user who ran sudo or doas"
+    );
     if arguments.connect.is_some() && !detach()? {
         return Ok(ExitCode::SUCCESS);
     }
@@ -95,11 +101,6 @@ fn serve(arguments: &Arguments) -> Result<ExitCode> {
 fn connect(name: &str) -> Result<Channel> {
     let stream = UnixStream::connect_addr(&SocketAddr::from_abstract_name(name)?)
         .context("cannot reach the launcher")?;
-    // Otherwise a user of sudo could aim this at someone else's launcher, and be served as them.
-    if let Ok(invoker) = std::env::var("SUDO_UID") {
-        let is_invokers = invoker == peer(&stream)?.uid.to_string();
-        ensure!(is_invokers, "the socket does not belong to the user who ran sudo");
-    }
     Ok(stream.into())
 }
 

@@ -39,12 +39,10 @@ impl Quota {
         if ids == self.counted {
             return Ok(());
         }
-        let mut sessions = store.sessions()?;
-        sessions
-            .retain(|it| it.intro().user.as_ref().is_some_and(|user| user.started_by == self.user));
-        let (live, finished): (Vec<_>, Vec<_>) = sessions.iter().partition(|it| it.is_live());
-        self.settled = finished.iter().map(|session| disk_usage(session.folder())).sum();
-        self.growing = live.iter().map(|session| session.folder().to_owned()).collect();
+        let charges = store.charged_to(self.user)?.into_iter();
+        let (growing, settled): (Vec<_>, Vec<_>) = charges.partition(|charge| charge.can_grow);
+        self.settled = settled.iter().map(|charge| disk_usage(&charge.folder)).sum();
+        self.growing = growing.into_iter().map(|charge| charge.folder).collect();
         self.counted = ids;
         Ok(())
     }

@@ -77,6 +77,7 @@ pub fn keep(
         session,
         started,
         uid: subject.identity.uid,
+        started_by: subject.started_by,
         attached: probes.attached.clone(),
         missing: probes.missing.clone(),
         intro: &first_block.finish()?,

@@ -24,6 +24,7 @@ pub fn first_lines(subject: &Subject, opening: Opening, key: [u8; 32]) -> Result
     }
     let mut command = opening.command;
     command.attached = subject.attach;
+    command.pid = Some(subject.pid);
     let scrubber = Scrubber::new(key);
     secrets::learn_environment(&opening.environment, &scrubber);
     command.scrubbed = scrubber.argv(&mut command.argv);

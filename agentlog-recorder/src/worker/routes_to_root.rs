@@ -29,7 +29,11 @@ pub fn warnings(uid: u32, passwordless_sudo: bool, recorder: &Path) -> Vec<Warni
     let mut warnings = Vec::new();
     if passwordless_sudo {
         let advice = "run it as a user who cannot";
-        warnings.push(warning("passwordless_sudo", "can use sudo with no password", advice));
+        warnings.push(warning(
+            "passwordless_sudo",
+            "can use doas or sudo with no password",
+            advice,
+        ));
     }
     if let Some(socket) = CONTAINER_SOCKETS.into_iter().find(|socket| can_write(socket.as_ref())) {
         let cause = format!("can become root through {socket}");

@@ -66,6 +66,9 @@ impl Database {
     /// Shuts out every file but these, for good.
     pub(super) fn lock(&self, allowed: &[PathBuf]) -> Result<()> {
         self.execute(sql!("load/allow"), serde_json::json!({ "paths": allowed }))?;
+        if self.connection.prepare(sql!("load/has_zones"))?.exists([])? {
+            self.connection.execute_batch(sql!("load/utc"))?;
+        }
         Ok(self.connection.execute_batch(sql!("load/lock"))?)
     }
 

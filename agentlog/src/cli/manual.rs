@@ -1,10 +1,11 @@
 //! `agentlog completions` and the man pages, both made from the command line's own definition.
 
-use std::fs;
+use std::fs::{self, File};
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use agentlog_ledger::store::{Place, layout, scratch_folder};
 use anyhow::{Context, Result};
 use clap::{CommandFactory, Subcommand};
 use clap_complete::Shell;
@@ -34,11 +35,24 @@ impl Command {
                 clap_complete::generate(shell, &mut Cli::command(), "agentlog", &mut script);
                 io::stdout().write_all(&script)?;
             }
-            Self::Man { folder } => fs::create_dir_all(&folder)
-                .and_then(|()| clap_mangen::generate_to(Cli::command(), &folder))
-                .and_then(|()| clap_mangen::generate_to(agentlog_recorder::command(), &folder))
+            Self::Man { folder } => write_pages(&folder)
                 .with_context(|| format!("cannot write man pages in {}", folder.display()))?,
         }
         Ok(ExitCode::SUCCESS)
     }
+}
+
+/// The generator follows any link, so it writes where nobody else can leave one.
+fn write_pages(folder: &Path) -> io::Result<()> {
+    let drafts = scratch_folder()?;
+    clap_mangen::generate_to(Cli::command(), &drafts)?;
+    clap_mangen::generate_to(agentlog_recorder::command(), &drafts)?;
+    for page in fs::read_dir(&drafts)? {
+        let page = page?;
+        Place::at(&folder.join(page.file_name()), Some(0o755))?
+            .replace(layout::PUBLIC, |mut file| {
+                io::copy(&mut File::open(page.path())?, &mut file)
+            })?;
+    }
+    Ok(())
 }

@@ -39,11 +39,17 @@ pub fn privileges() -> Finding {
         (Status::Ok, "running as root; use `run --user` to keep the agent from being root".into())
     } else if raise::sudo_needs_no_password(None) {
         let advice = "require a password, or run the agent as another user";
-        (Warning, format!("sudo needs no password, so an agent can reach the recorder; {advice}"))
+        (
+            Warning,
+            format!("doas or sudo needs no password, so an agent can reach the recorder; {advice}"),
+        )
     } else if Path::new(raise::SYSTEM_SOCKET).exists() {
-        (Status::Ok, format!("the recorder starts through {}, or else sudo", raise::SYSTEM_SOCKET))
+        (
+            Status::Ok,
+            format!("the recorder starts through {}, or else sudo or doas", raise::SYSTEM_SOCKET),
+        )
     } else {
-        (Status::Ok, "the recorder starts through sudo".into())
+        (Status::Ok, "the recorder starts through sudo or doas".into())
     }
 }
 

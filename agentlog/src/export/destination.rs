@@ -1,13 +1,13 @@
 //! A place for many files, in a folder or in S3. Each file appears whole or not at all.
 
-use std::fs::{self, DirBuilder, File};
-use std::io::{self, BufWriter, ErrorKind, Seek, Write};
-use std::os::unix::fs::DirBuilderExt;
+use std::fs::File;
+use std::io::{self, BufWriter, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
+use agentlog_ledger::store::{Place, layout};
 use anyhow::{Context, Result, bail, ensure};
 
-use super::output::write_local;
+use super::output;
 use super::s3::Bucket;
 
 pub enum Destination {
@@ -26,25 +26,34 @@ impl Destination {
         Ok(Self::Folder(path.into()))
     }
 
+    /// As with [`Self::has`], another user's file is not there for root.
     pub fn get(&self, name: &str) -> Result<Option<Vec<u8>>> {
         match self {
-            Self::Folder(folder) => if_found(&folder.join(name), "read", |path| fs::read(path)),
+            Self::Folder(_) if !self.has(name)? => Ok(None),
+            Self::Folder(folder) => if_found(&folder.join(name), "read", |place| {
+                let mut bytes = Vec::new();
+                place.open_regular()?.read_to_end(&mut bytes).map(|_| bytes)
+            }),
             Self::Bucket(bucket) => bucket.get(name),
         }
     }
 
+    /// Root does not count a file that another user wrote, which could hold anything.
     pub fn has(&self, name: &str) -> Result<bool> {
         match self {
-            Self::Folder(folder) => Ok(folder.join(name).is_file()),
+            Self::Folder(folder) => {
+                let is_there = |place: &Place| {
+                    Ok(place.status()?.is_some_and(|it| it.is_file()) && !place.is_anothers()?)
+                };
+                Ok(if_found(&folder.join(name), "look for", is_there)? == Some(true))
+            }
             Self::Bucket(bucket) => bucket.has(name),
         }
     }
 
     pub fn remove(&self, name: &str) -> Result<()> {
         match self {
-            Self::Folder(folder) => {
-                if_found(&folder.join(name), "remove", |path| fs::remove_file(path)).map(drop)
-            }
+            Self::Folder(folder) => if_found(&folder.join(name), "remove", Place::remove).map(drop),
             Self::Bucket(bucket) => bucket.remove(name),
         }
     }
@@ -54,11 +63,10 @@ impl Destination {
         match self {
             Self::Folder(folder) => {
                 let path = folder.join(name);
-                // Like the files, as an export holds all that the ledger does.
-                (DirBuilder::new().recursive(true).mode(0o700))
-                    .create(path.parent().unwrap_or(folder))
+                let place = Place::at(&path, Some(0o700))
                     .with_context(|| format!("cannot write in {}", folder.display()))?;
-                write_local(&path, write)
+                output::replace(&place, write)
+                    .with_context(|| format!("cannot write {}", path.display()))
             }
             Self::Bucket(bucket) => {
                 let draft = tempfile::tempfile().context("cannot make a file; check TMPDIR")?;
@@ -84,9 +92,7 @@ pub fn bucket_location(path: &Path) -> Result<Option<&str>> {
     }
 }
 
-fn if_found<T>(path: &Path, verb: &str, act: fn(&Path) -> io::Result<T>) -> Result<Option<T>> {
-    match act(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        result => result.map(Some).with_context(|| format!("cannot {verb} {}", path.display())),
-    }
+fn if_found<T>(path: &Path, verb: &str, act: fn(&Place) -> io::Result<T>) -> Result<Option<T>> {
+    layout::optional(Place::at(path, None).and_then(|place| act(&place)))
+        .with_context(|| format!("cannot {verb} {}", path.display()))
 }

@@ -1,13 +1,10 @@
 //! Writes an export so that a failure leaves no partial file.
 
-use std::fs::{self, File, OpenOptions};
-use std::io::{self, BufWriter, Write};
-use std::os::fd::AsRawFd;
+use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
-use rustix::fs::{AtFlags, CWD, Mode, OFlags, linkat};
-use tempfile::NamedTempFile;
+use agentlog_ledger::store::{Place, layout};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::destination::{Destination, bucket_location};
 
@@ -23,14 +20,16 @@ pub fn write_file<T>(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<T
         let (folder, name) = url.rsplit_once('/').unwrap_or_default();
         return Destination::open(Path::new(folder))?.put(name, write);
     }
-    // The draft must replace what a link such as /dev/stdout points to, not the link.
-    match fs::metadata(path) {
-        Ok(status) if !status.is_file() => {
-            let file = OpenOptions::new().write(true).open(path);
-            buffered(&mut file.with_context(|| cannot_write(path))?, write)
+    let place = match Place::of_output(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            let folder = path.parent().unwrap_or(path);
+            bail!("{}: there is no folder {}", cannot_write(path), folder.display())
         }
-        Ok(_) => write_local(&path.canonicalize().with_context(|| cannot_write(path))?, write),
-        Err(_) => write_local(path, write),
+        place => place.with_context(|| cannot_write(path))?,
+    };
+    match place.open_in_place().with_context(|| cannot_write(path))? {
+        Some(mut stream) => buffered(&mut stream, write),
+        None => replace(&place, write).with_context(|| cannot_write(path)),
     }
 }
 
@@ -41,35 +40,12 @@ pub fn names_folder(path: &Path) -> bool {
         || matches!(bucket_location(path), Ok(Some(location)) if !location.contains('/'))
 }
 
-pub(super) fn write_local<T>(
-    path: &Path,
+/// The file is private, as an export holds all that the ledger does.
+pub(super) fn replace<T>(
+    place: &Place,
     write: impl FnOnce(&mut dyn Write) -> Result<T>,
 ) -> Result<T> {
-    let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
-    ensure!(folder.is_dir(), "{}: there is no folder {}", cannot_write(path), folder.display());
-    let fill = |mut draft: &File| -> Result<T> {
-        let result = buffered(&mut draft, write).with_context(|| cannot_write(path))?;
-        draft.sync_all().with_context(|| cannot_write(path))?;
-        Ok(result)
-    };
-    // A draft with no name is gone even after a kill. Not every file system has them.
-    let flags = OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC;
-    let (result, draft) = match rustix::fs::open(folder, flags, Mode::RUSR | Mode::WUSR) {
-        Ok(nameless) if Path::new("/proc/self/fd").is_dir() => {
-            let nameless = File::from(nameless);
-            let result = fill(&nameless)?;
-            let own = format!("/proc/self/fd/{}", nameless.as_raw_fd());
-            let link = |name: &Path| Ok(linkat(CWD, &own, CWD, name, AtFlags::SYMLINK_FOLLOW)?);
-            let named = tempfile::Builder::new().make_in(folder, link);
-            (result, named.with_context(|| cannot_write(path))?.into_temp_path())
-        }
-        _ => {
-            let named = NamedTempFile::new_in(folder).with_context(|| cannot_write(path))?;
-            (fill(named.as_file())?, named.into_temp_path())
-        }
-    };
-    draft.persist(path).with_context(|| cannot_write(path))?;
-    Ok(result)
+    place.replace(layout::PRIVATE, |mut draft| buffered(&mut draft, write))
 }
 
 fn buffered<T>(out: &mut dyn Write, write: impl FnOnce(&mut dyn Write) -> Result<T>) -> Result<T> {

@@ -7,11 +7,13 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, ensure};
 use object_store::aws::{AmazonS3, AmazonS3Builder, AmazonS3ConfigKey as Key};
 use object_store::path::Path;
-use object_store::{Error, MultipartUpload, ObjectStoreExt, RetryConfig};
+use object_store::{ClientConfigKey, Error, MultipartUpload, ObjectStoreExt, RetryConfig};
 use tokio::runtime::Runtime;
 
 /// Larger files go up in parts of this size, which bounds the memory that an upload takes.
 const PART_BYTES: u64 = 16 << 20;
+/// The limit covers a whole request, and this is enough for one part at 256 kbit/s.
+const REQUEST_TIMEOUT: &str = "10m";
 
 pub struct Bucket {
     client: AmazonS3,
@@ -30,7 +32,9 @@ impl Bucket {
             "s3://{location} names no bucket; write s3://BUCKET/PREFIX"
         );
         let prefix = Path::parse(prefix).with_context(|| format!("cannot use s3://{location}"))?;
-        let client = configure(AmazonS3Builder::from_env())?.with_bucket_name(name).build();
+        let client = configure(AmazonS3Builder::from_env())?.with_bucket_name(name);
+        let timeout = std::env::var("AWS_TIMEOUT").unwrap_or(REQUEST_TIMEOUT.into());
+        let client = client.with_config(Key::Client(ClientConfigKey::Timeout), timeout).build();
         Ok(Self {
             client: client.map_err(|error| anyhow!("{error}; check the AWS_ variables"))?,
             runtime: tokio::runtime::Builder::new_current_thread().enable_all().build()?,
@@ -154,7 +158,10 @@ fn configure(builder: AmazonS3Builder) -> Result<AmazonS3Builder> {
         retry_timeout: Duration::from_secs(60),
         ..Default::default()
     };
+    // A bucket with Object Lock refuses a put or a part that has no checksum.
+    let checksum = value(&Key::Checksum).unwrap_or("sha256".into());
     Ok(builder
+        .with_config(Key::Checksum, checksum)
         .with_allow_http(scheme == Some("http"))
         .with_disable_bulk_delete(true)
         .with_retry(retry))

@@ -1,4 +1,4 @@
-//! Starts a recorder as root: directly, through the system socket, or with sudo.
+//! Starts a recorder as root: directly, through the system socket, or with sudo or doas.
 
 use std::ffi::OsString;
 use std::io;
@@ -30,11 +30,13 @@ pub fn recorder(store: &Path) -> Result<Channel> {
     if let Some(channel) = through_system_socket(store) {
         return Ok(channel);
     }
-    let sudo = sudo_path().with_context(|| format!("sudo is not installed; {WAYS_TO_ROOT}"))?;
-    let mut command = Command::new(sudo);
+    let (tool, path) = (Tool::installed().next())
+        .with_context(|| format!("neither sudo nor doas is installed; {WAYS_TO_ROOT}"))?;
+    let mut command = Command::new(path);
     if store != Path::new(DEFAULT_PATH) {
-        // sudo lets only those who may run anything set a variable. So a user whose rule names
-        // just the recorder cannot choose where root writes.
+        // sudo lets only those who may run anything set a variable, and doas takes none. So a
+        // user whose rule names just the recorder cannot choose where root writes.
+        command.args((tool == Tool::Doas).then_some("/usr/bin/env"));
         let mut setting = OsString::from("AGENTLOG_STORE=");
         setting.push(store);
         command.arg(setting);
@@ -43,9 +45,9 @@ pub fn recorder(store: &Path) -> Result<Channel> {
     call_back(command, WAYS_TO_ROOT)
 }
 
-const WAYS_TO_ROOT: &str = "loading eBPF probes needs root. Run agentlog as root, get sudo rights \
-    for agentlog-recorder, or ask an administrator to enable agentlog-recorder.socket and add \
-    you to the group `agentlog`";
+const WAYS_TO_ROOT: &str = "loading eBPF probes needs root. Run agentlog as root, get sudo or doas \
+    rights for agentlog-recorder, or ask an administrator to enable agentlog-recorder.socket and \
+    add you to the group `agentlog`";
 
 /// The system socket serves only the default store.
 fn through_system_socket(store: &Path) -> Option<Channel> {
@@ -84,18 +86,29 @@ pub fn recorder_path() -> Result<PathBuf> {
     Ok(path)
 }
 
-/// The agent shares this terminal, and with it any credential that sudo has cached.
+/// The agent shares this terminal, and with it any credential that sudo or doas has cached.
 pub fn revoke_sudo(user: Option<&Identity>) -> Result<()> {
-    let revoked = sudo_as(user).map(|mut sudo| sudo.arg("-k").output()).transpose();
-    revoked.map(drop).context("cannot revoke sudo's cached credential")
+    for (tool, mut command) in tools_as(user) {
+        let revoked = command.arg(if tool == Tool::Sudo { "-k" } else { "-L" }).output();
+        revoked.with_context(|| format!("cannot revoke {}'s cached credential", tool.name()))?;
+    }
+    Ok(())
 }
 
 /// Whether an ordinary `user`, or else this process, can become root just by asking.
 ///
-/// This lists the rules, because trying a command would have sudo report every refusal.
+/// This lists the rules, because trying a command would have each refusal reported.
 pub fn sudo_needs_no_password(user: Option<&Identity>) -> bool {
-    let listed = sudo_as(user).and_then(|mut sudo| sudo.args(["-n", "-l"]).output().ok());
-    listed.is_some_and(|listed| allows_anything(&String::from_utf8_lossy(&listed.stdout)))
+    tools_as(user).any(|(tool, mut command)| {
+        let mut ask = |arguments: &[&str]| {
+            let answer = command.args(arguments).output().map(|output| output.stdout);
+            String::from_utf8_lossy(&answer.unwrap_or_default()).into_owned()
+        };
+        match tool {
+            Tool::Sudo => allows_anything(&ask(&["-n", "-l"])),
+            Tool::Doas => ask(&["-C", "/etc/doas.conf", "/bin/sh"]).trim() == "permit nopass",
+        }
+    })
 }
 
 fn allows_anything(rules: &str) -> bool {
@@ -103,21 +116,40 @@ fn allows_anything(rules: &str) -> bool {
     rules.lines().any(|rule| (never_asks || rule.contains("NOPASSWD:")) && rule.ends_with(" ALL"))
 }
 
-/// `None` for root, who has no need of it.
-fn sudo_as(user: Option<&Identity>) -> Option<Command> {
+/// There are none for root, who has no need of them.
+fn tools_as(user: Option<&Identity>) -> impl Iterator<Item = (Tool, Command)> {
     let is_root = user.map_or(geteuid().is_root(), |user| user.uid == 0);
-    let mut sudo = Command::new(sudo_path().filter(|_| !is_root)?);
-    if let Some(user) = user {
-        user.apply_to(&mut sudo);
-    }
-    sudo.env_clear();
-    Some(sudo)
+    Tool::installed().filter(move |_| !is_root).map(move |(tool, path)| {
+        let mut command = Command::new(path);
+        if let Some(user) = user {
+            user.apply_to(&mut command);
+        }
+        command.env_clear();
+        (tool, command)
+    })
 }
 
-/// Never from PATH, where an earlier agent may have left a program that collects passwords.
-fn sudo_path() -> Option<&'static Path> {
-    ["/usr/bin/sudo", "/bin/sudo", "/usr/local/bin/sudo", "/run/wrappers/bin/sudo"]
-        .into_iter()
-        .map(Path::new)
-        .find(|path| path.is_file())
+/// A program that runs another as root.
+#[derive(Clone, Copy, PartialEq)]
+enum Tool {
+    Sudo,
+    Doas,
+}
+
+impl Tool {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Sudo => "sudo",
+            Self::Doas => "doas",
+        }
+    }
+
+    /// Never from PATH, where an earlier agent may have left a program that collects passwords.
+    fn installed() -> impl Iterator<Item = (Self, PathBuf)> {
+        const FOLDERS: [&str; 4] = ["/usr/bin", "/bin", "/usr/local/bin", "/run/wrappers/bin"];
+        [Self::Sudo, Self::Doas].into_iter().filter_map(|tool| {
+            let mut paths = FOLDERS.iter().map(|folder| Path::new(folder).join(tool.name()));
+            Some((tool, paths.find(|path| path.is_file())?))
+        })
+    }
 }

@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::fs;
 
 use agentlog_ledger::text::from_os;
-use agentlog_sys::accounts::Account;
+use agentlog_sys::accounts::{Account, invokers};
 use agentlog_sys::credentials::Identity;
 use agentlog_sys::process::set_variable;
 use anyhow::{Context, Result, ensure};
@@ -52,7 +52,9 @@ impl RunAs {
             set_dumpable_behavior(DumpableBehavior::Dumpable)?;
         }
         if let Some(invoker) = &self.invoker {
-            for name in ["SUDO_UID", "SUDO_GID", "SUDO_USER", "SUDO_HOME", "SUDO_COMMAND"] {
+            for name in
+                ["SUDO_UID", "SUDO_GID", "SUDO_USER", "SUDO_HOME", "SUDO_COMMAND", "DOAS_USER"]
+            {
                 set_variable(name.as_ref(), None)?;
             }
             let Account { name, home, shell, .. } = invoker;
@@ -66,9 +68,9 @@ impl RunAs {
     }
 }
 
-/// The ordinary user who ran this process through sudo.
+/// The ordinary user who ran this process through sudo or doas.
 pub fn sudo_invoker() -> Option<u32> {
-    let uid = std::env::var("SUDO_UID").ok()?.parse().ok()?;
+    let uid = invokers().next()??;
     (geteuid().is_root() && uid != 0 && uid != u32::MAX).then_some(uid)
 }
 

@@ -22,9 +22,9 @@ SELECT
     machine ->> 'name' AS host,
     account ->> 'name' AS username,
     command ->> '$.argv[*]' AS argv,
-    wall_time(started_ns, 0) AS started,
+    if(started_ns IS NULL, NULL, wall_time(started_ns, 0)) AS started,
     -- While it is live a session has no end. Otherwise its last seal is all that is known.
-    if(verdict = 'live', NULL, wall_time(started_ns, last_ns)) AS ended,
+    if(verdict = 'live' OR started_ns IS NULL, NULL, wall_time(started_ns, last_ns)) AS ended,
     (agent_exit ->> 'code')::INTEGER AS exit_code,
     verdict,
     coalesce(lost.lost, 0) AS lost,

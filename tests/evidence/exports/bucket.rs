@@ -1,4 +1,4 @@
-//! As much of S3 as an export uses, on loopback. `cargo xtask fleet` uses a real server.
+//! As much of S3 as an export uses, on loopback. `locked.rs` uses a real server.
 
 use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader, Read, Write};
@@ -55,6 +55,8 @@ fn answer(mut stream: &TcpStream, state: &Mutex<State>) {
     let (status, content) = match method {
         _ if !head.iter().any(|line| line.contains("Credential=tester/")) => (403, vec![]),
         "PUT" if state.refused.is_some_and(|part| path.contains(part)) => (403, vec![]),
+        // Amazon's rule for a bucket with Object Lock.
+        "PUT" if !head.iter().any(|line| line.starts_with("x-amz-checksum-")) => (400, vec![]),
         "PUT" => {
             state.writes += 1;
             state.objects.insert(path.into(), body);

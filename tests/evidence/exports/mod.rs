@@ -4,6 +4,7 @@ mod bucket;
 mod dataset;
 mod formats;
 mod gaps;
+mod locked;
 mod ocsf;
 mod report;
 mod s3;

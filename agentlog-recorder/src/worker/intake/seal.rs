@@ -16,7 +16,7 @@ use tokio::sync::{Semaphore, mpsc};
 
 use super::calls::{Calls, Heard};
 use super::lineage::{Lineage, digest};
-use super::listen::{MAX_CONNECTIONS, Message, Peer};
+use super::listen::{MAX_CONNECTIONS, Message, Peer, UNFINISHED};
 use super::settings_watch::SettingsWatch;
 use super::unreliable;
 use crate::worker::contents::Texts;
@@ -251,6 +251,9 @@ impl Observer for Intake {
                 break;
             }
             std::thread::sleep(Duration::from_millis(1));
+        }
+        for _ in 0..MAX_CONNECTIONS - self.connections.available_permits() + self.queue.len() {
+            self.discard(UNFINISHED);
         }
         let now = self.clock.now();
         self.watch.tick(now, true, lines);

@@ -2,9 +2,10 @@
 
 use std::collections::HashSet;
 use std::fs;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use agentlog_ledger::store::{Missing, root_owned};
+use agentlog_ledger::store::{Missing, layout, root_owned};
 use agentlog_ledger::text;
 use agentlog_ledger::wording::warn;
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -251,7 +252,9 @@ fn read_silences(file: &Path) -> Result<Vec<Silence>> {
 }
 
 fn read_text(file: &Path) -> Result<String> {
-    let text = text::from_edited(&fs::read(file)?);
+    let mut bytes = Vec::new();
+    layout::open_named(file)?.read_to_end(&mut bytes)?;
+    let text = text::from_edited(&bytes);
     ensure!(!text.contains(char::REPLACEMENT_CHARACTER), "it is not UTF-8; save it as that");
     Ok(text)
 }

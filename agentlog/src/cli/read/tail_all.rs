@@ -1,17 +1,15 @@
 //! `agentlog tail --all`: every session of a store, from a position that survives a restart.
 
 use std::collections::{BTreeMap, HashSet, VecDeque};
-use std::fs;
-use std::io::{ErrorKind, Write};
+use std::io::{self, Write};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use agentlog_ledger::Id;
-use agentlog_ledger::store::Session;
+use agentlog_ledger::store::{Place, Session, layout};
 use agentlog_ledger::wording::warn;
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
-use tempfile::NamedTempFile;
 
 use super::timeline::pause;
 use crate::analysis::Trust;
@@ -134,10 +132,15 @@ struct Positions {
 
 impl Positions {
     fn load(path: &Path) -> Result<Self> {
-        let text = match fs::read_to_string(path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
-            text => text.with_context(|| format!("cannot read {}", path.display()))?,
+        let read = || -> Result<String> {
+            let place = Place::at(path, None)?;
+            // Whoever writes the position chooses which events are skipped.
+            ensure!(!place.is_anothers()?, "another user wrote it; name a file that is root's");
+            let file = layout::optional(layout::open(path))?;
+            Ok(file.map(io::read_to_string).transpose()?.unwrap_or_default())
         };
+        let text =
+            read().with_context(|| format!("cannot keep the position in {}", path.display()))?;
         match text.trim_start_matches('\u{feff}').trim() {
             "" => Ok(Self::default()),
             text => serde_json::from_str(text).with_context(|| {
@@ -149,10 +152,8 @@ impl Positions {
     fn save(&self, path: Option<&Path>) -> Result<()> {
         let Some(path) = path else { return Ok(()) };
         let replace = || -> Result<()> {
-            let mut file = NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
-            file.write_all(&serde_json::to_vec(self)?)?;
-            file.as_file().sync_data()?;
-            Ok(file.persist(path).map(drop)?)
+            let text = serde_json::to_vec(self)?;
+            Ok(Place::at(path, None)?.replace(layout::PRIVATE, |mut file| file.write_all(&text))?)
         };
         replace().with_context(|| format!("cannot keep the position in {}", path.display()))
     }

@@ -6,12 +6,12 @@ mod redaction;
 
 use std::collections::BTreeSet;
 use std::fs::File;
-use std::io::{self, BufWriter, Read, Seek, Write};
+use std::io::{self, BufWriter, ErrorKind, Read, Seek, Write};
 
 use agentlog_ledger::store::bundle::{FORMAT, MANIFEST, REDACTED_LEDGER, VERSION};
-use agentlog_ledger::store::{Piece, Verified, layout};
+use agentlog_ledger::store::{Piece, Session, Verified, layout};
 use agentlog_ledger::wording::warn;
-use agentlog_ledger::{Counts, Form, NamedKey, Verdict};
+use agentlog_ledger::{Counts, Form, NamedKey, Report, Verdict};
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
@@ -25,6 +25,7 @@ const README: &str = include_str!("README.txt");
 /// always give the same bytes.
 pub fn write(verified: &Verified, redaction: &Redaction, out: impl Write) -> Result<Counts> {
     let Verified { session, report } = verified;
+    let (head, anchor_file) = (beside(session, layout::HEAD)?, beside(session, layout::ANCHORS)?);
     let Selection { ledger, withheld, contents } = select(verified, redaction)?;
     let is_redacted = withheld.total() > 0 || session.form() == Form::Redacted;
     // A key is named after its host, and an anchor quotes that name.
@@ -55,11 +56,12 @@ pub fn write(verified: &Verified, redaction: &Redaction, out: impl Write) -> Res
             "the session is still live, so the bundle cannot prove its end and will verify as end_unproven",
         );
     } else if report.close.is_none()
-        && let Ok(head) = session.side_file(layout::HEAD)
+        && let Some(head) = head
     {
         archive.file(layout::HEAD, head)?;
     }
-    if let Some(anchors) = anchors(verified).filter(|_| shows_host) {
+    if let Some(anchors) = anchor_file.and_then(|file| anchors(file, report)).filter(|_| shows_host)
+    {
         archive.text(layout::ANCHORS, &anchors)?;
     }
     for name in contents {
@@ -124,9 +126,19 @@ fn select(verified: &Verified, redaction: &Redaction) -> Result<Selection> {
     Ok(Selection { ledger: copy.into_inner()?, withheld, contents })
 }
 
+/// A file that a session need not have, and that may be root's alone. A link is an error.
+fn beside(session: &Session, name: &str) -> Result<Option<File>> {
+    match session.side_file(name) {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::PermissionDenied) => {
+            Ok(None)
+        }
+        file => file.map(Some).with_context(|| format!("cannot read {name}")),
+    }
+}
+
 /// The session's own copy of its anchors, up to the last block that is bundled.
-fn anchors(Verified { session, report }: &Verified) -> Option<String> {
-    let text = io::read_to_string(session.side_file(layout::ANCHORS).ok()?).ok()?;
+fn anchors(file: File, report: &Report) -> Option<String> {
+    let text = io::read_to_string(file).ok()?;
     let notes = agentlog_ledger::parse_notes(&text).flatten();
     let notes = notes.filter(|note| !report.live || note.claim.mark.index < report.blocks());
     Some(notes.map(|note| note.written()).collect())

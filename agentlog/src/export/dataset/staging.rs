@@ -1,10 +1,9 @@
 //! Writes all of a session's Parquet files to a private folder, before any is published.
 
-use std::fs::{File, Permissions};
-use std::os::unix::fs::PermissionsExt;
+use std::fs::File;
 use std::path::PathBuf;
 
-use agentlog_ledger::store::Verified;
+use agentlog_ledger::store::{Verified, scratch_folder};
 use anyhow::{Context, Result};
 use serde_json::json;
 use tempfile::TempDir;
@@ -18,9 +17,7 @@ pub struct Staging(TempDir);
 
 impl Staging {
     pub fn write(events: Events, verified: &Verified, is_filtered: bool) -> Result<Self> {
-        let mut folder = tempfile::Builder::new();
-        let folder = folder.prefix("agentlog-").permissions(Permissions::from_mode(0o700));
-        let staging = Self(folder.tempdir().context("cannot make a folder; check TMPDIR")?);
+        let staging = Self(scratch_folder().context("cannot make a folder; check TMPDIR")?);
 
         // DuckDB would hold every line in memory, so this view comes straight from the ledger.
         let gaps = gaps::statement(&verified.report).map(|it| it.to_string());
