@@ -118,6 +118,8 @@ calls! {
     Fchmodat: Operands, Chmod, [at(0, 1)];
     Chown: Operands, Chown, [path(0)];
     Chown16: Operands, Chown, [path(0)];
+    Lchown: Operands, Chown, [path(0)];
+    Lchown16: Operands, Chown, [path(0)];
     Fchown: Operands, Chown, [fd(0)];
     Fchown16: Operands, Chown, [fd(0)];
     Fchownat: Operands, Chown, [at(0, 1)];

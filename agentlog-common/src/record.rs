@@ -15,7 +15,9 @@ pub const MAX_GREETING: u32 = 4096;
 
 /// The only environment variables whose values leave the kernel. Each is `NAME=` as three words,
 /// and the mask of the bytes that count.
-pub type Variables = [[[u64; 3]; 2]; 16];
+pub type Variables = [[[u64; 3]; 2]; 32];
+/// The most bytes of one `NAME=value` that are kept. The probe sends one more if there are more.
+pub const MAX_VARIABLE: usize = 1024;
 
 /// What a record reports.
 #[repr(u32)]
@@ -67,10 +69,19 @@ pub enum Tag {
     /// A `sockaddr`.
     Address,
     Request,
+    /// The name passes through a link of `/proc`, and the `Base` is where that link leads.
+    Link,
+    /// One that a new program inherits. Its slot is in `STDIO_SLOTS`, or else `PIPE_SLOT`.
+    Descriptor,
 }
 
 /// The slot of the working directory of an exec or a Unix address. Slots 0 to 2 are a call's operands.
 pub const CWD_SLOT: u16 = 3;
+/// The slot of what a script's name is relative to.
+pub const SCRIPT_SLOT: u16 = 1;
+/// The slots of descriptors 0, 1 and 2 of a new program, and that of the pipes above them.
+pub const STDIO_SLOTS: [u16; 3] = [4, 5, 6];
+pub const PIPE_SLOT: u16 = 7;
 
 plain! {
     pub struct Header {
@@ -101,6 +112,27 @@ plain! {
         pub detached: u16,
         /// The walk reached the top.
         pub finished: u32,
+    }
+
+    pub struct Link {
+        /// Where in the name the link ends.
+        pub end: u64,
+    }
+
+    /// All zeros if it is closed.
+    pub struct Descriptor {
+        pub inode: u64,
+        /// For a Unix socket, the inode of the other end.
+        pub peer: u64,
+        /// The device that it stands for, in the kernel's encoding.
+        pub device: u32,
+        pub is_open: u16,
+        /// Made by `pipe`, unlike a FIFO.
+        pub is_pipe: u16,
+        pub inode_mode: u16,
+        pub file_mode: u16,
+        /// For a socket.
+        pub family: u32,
     }
 
     pub struct Invocation {
@@ -196,7 +228,7 @@ plain! {
     }
 }
 
-/// The bits of [`Invocation::file_mode`].
+/// The bits of [`Invocation::file_mode`] and [`Descriptor::file_mode`].
 pub mod file_mode {
     pub const READ: u16 = 1;
     pub const WRITE: u16 = 2;

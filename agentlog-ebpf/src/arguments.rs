@@ -2,7 +2,9 @@
 //!
 //! Arguments can outgrow a record, so they go ahead of their exec in pieces.
 
-use agentlog_common::record::{Arguments, MAX_ARGUMENTS, PIECE, Tag, Topic, Variables};
+use agentlog_common::record::{
+    Arguments, MAX_ARGUMENTS, MAX_VARIABLE, PIECE, Tag, Topic, Variables,
+};
 use aya_ebpf::helpers::bpf_get_current_pid_tgid;
 
 use crate::kernel::{CONTINUE, STOP, read_user_word, repeat};
@@ -10,7 +12,6 @@ use crate::record::{Priority, Record};
 
 /// More strings than fit in the 6 MiB that the kernel allows an exec, at eight bytes a pointer.
 const MAX_STRINGS: u32 = 1 << 20;
-const MAX_VARIABLE: usize = 1024;
 
 #[repr(C)]
 pub struct Strings {
@@ -139,10 +140,8 @@ extern "C" fn environment_step(_: u64, record: &mut &mut Record) -> u64 {
     }
     record.open(Tag::Variable, 0);
     let length = record.push_string(cursor, false);
-    let wanted = midway == 0
-        && (length as usize) <= MAX_VARIABLE
-        && record.part_start().is_some_and(|start| is_recorded(start));
-    if wanted {
+    if midway == 0 && length > 0 && record.part_start().is_some_and(|start| is_recorded(start)) {
+        record.pop((length as usize).saturating_sub(MAX_VARIABLE + 1));
         record.close();
     } else {
         record.abandon();
@@ -154,7 +153,7 @@ extern "C" fn environment_step(_: u64, record: &mut &mut Record) -> u64 {
 
 /// The loader fills this in.
 #[unsafe(no_mangle)]
-static VARIABLES: Variables = [[[0; 3]; 2]; 16];
+static VARIABLES: Variables = [[[0; 3]; 2]; _];
 
 #[inline(always)]
 fn is_recorded(start: &[u64; 3]) -> bool {

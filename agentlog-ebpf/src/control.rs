@@ -42,10 +42,9 @@ fn calibrate() -> Option<()> {
 #[inline(always)]
 fn adopt(descriptor: u64) -> u32 {
     let inode = file_of(descriptor).follow(Field::FileInode);
-    let link = inode.container(Field::ProcInode).follow(Field::ProcPid).follow(Field::PidTasks);
-    let task = link.container(Field::TaskPidLinks);
+    let task = maps::task_of(inode.container(Field::ProcInode).follow(Field::ProcPid));
     let tgid: u32 = task.get(Field::TaskTgid);
-    if link.is_null() || tgid == 0 || TREE.get_ptr(tgid).is_some() {
+    if task.is_null() || tgid == 0 || TREE.get_ptr(tgid).is_some() {
         return 0;
     }
     let number = process::follow(task);

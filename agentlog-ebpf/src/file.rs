@@ -6,9 +6,9 @@ use agentlog_common::record::{Invocation, Tag, Topic, file_mode};
 use agentlog_common::state::Loss;
 
 use crate::kernel::{Address, CONTINUE, STOP, file_of, fresh, read_user, repeat};
-use crate::path;
 use crate::record::{Priority, Record};
 use crate::syscall::{is, rule};
+use crate::{path, proc_link};
 
 const AT_FDCWD: i32 = -100;
 const AT_REMOVEDIR: u64 = 0x200;
@@ -95,19 +95,27 @@ extern "C" fn name_alone(slot: u64, record: &mut &mut Record) -> u64 {
 
 extern "C" fn name_and_base(slot: u64, record: &mut &mut Record) -> u64 {
     let Some(operand) = operand(record, slot) else { return STOP };
-    let is_absolute = add_name(record, operand, slot);
-    let is_rooted_at_base = is(&record.call, Call::Openat2) && record.call.args[3] != 0;
-    if operand.descriptor == NONE || (is_absolute && !is_rooted_at_base) {
+    let length = add_name(record, operand, slot);
+    if operand.descriptor == NONE {
         return CONTINUE;
     }
+    let is_rooted_at_base = is(&record.call, Call::Openat2) && record.call.args[3] != 0;
     let descriptor = argument(record, operand.descriptor);
-    let base = if operand.descriptor == CWD || descriptor as i32 == AT_FDCWD {
+    let base = if is_absolute(record, length) && !is_rooted_at_base {
+        Address(0)
+    } else if operand.descriptor == CWD || descriptor as i32 == AT_FDCWD {
         path::cwd()
     } else {
         file_of(descriptor).at(Field::FilePath)
     };
-    path::add(record, Tag::Base, slot as u16, base);
+    proc_link::add_base(record, slot as u16, length, base);
     CONTINUE
+}
+
+/// Whether the name of this length in the last part is absolute.
+#[inline(always)]
+pub fn is_absolute(record: &Record, length: u64) -> bool {
+    length > 0 && record.part_byte(0) == Some(b'/')
 }
 
 #[inline(always)]
@@ -120,20 +128,19 @@ fn argument(record: &Record, index: u8) -> u64 {
     record.call.args.get(fresh(&usize::from(index))).copied().unwrap_or(0)
 }
 
-/// Returns whether the name is absolute. No name, or a null one, is given as an empty one.
+/// Returns the name's length. No name, or a null one, is given as an empty one.
 #[inline(always)]
-fn add_name(record: &mut Record, operand: Operand, slot: u64) -> bool {
+fn add_name(record: &mut Record, operand: Operand, slot: u64) -> u64 {
     if operand.name == NONE && operand.descriptor == NONE {
-        return false;
+        return 0;
     }
     let name = argument(record, operand.name);
     record.open(Tag::Name, slot as u16);
     let length = if name == 0 { 0 } else { record.push_string(name, false) };
     if length < 0 {
         record.abandon();
-        return false;
+        return 0;
     }
-    let is_absolute = length > 0 && record.part_start::<u8>().is_some_and(|first| *first == b'/');
     record.close();
-    is_absolute
+    length as u64
 }

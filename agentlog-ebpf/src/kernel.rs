@@ -154,6 +154,22 @@ pub fn file_of(descriptor: u64) -> Address {
     }
 }
 
+/// The same for any task, with more helper calls.
+#[inline(always)]
+pub fn file_in(task: Address, descriptor: u64) -> Address {
+    let table = task.follow(Field::TaskFiles).follow(Field::FilesTable);
+    if descriptor >= table.get::<u32>(Field::TableSize).into() {
+        return Address(0);
+    }
+    Address(table.follow(Field::TableFiles).plus(descriptor * 8).read())
+}
+
+/// Which kind of file system an inode is in.
+#[inline(always)]
+pub fn magic_of(inode: Address) -> u64 {
+    inode.follow(Field::InodeSuper).get(Field::SuperMagic)
+}
+
 /// A value in the current process's memory, or zeros.
 #[inline(always)]
 pub fn read_user<T: Plain>(address: u64) -> T {

@@ -11,12 +11,14 @@
 
 mod arguments;
 mod control;
+mod descriptors;
 mod file;
 mod kernel;
 mod maps;
 mod message;
 mod path;
 mod privilege;
+mod proc_link;
 mod process;
 mod reach;
 mod record;

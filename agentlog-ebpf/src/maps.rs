@@ -67,6 +67,13 @@ pub fn visible_pid(pid: Address) -> u32 {
     if deep_enough && namespace == session.pid_namespace { number as u32 } else { 0 }
 }
 
+/// The task that has a `struct pid`, or null.
+#[inline(always)]
+pub fn task_of(pid: Address) -> Address {
+    let link = pid.follow(Field::PidTasks);
+    if link.is_null() { link } else { link.container(Field::TaskPidLinks) }
+}
+
 /// The `struct pid` of a task's process.
 #[inline(always)]
 pub fn pid_of(task: Address) -> Address {

@@ -5,7 +5,7 @@
 
 use agentlog_common::call::Call;
 use agentlog_common::field::Field;
-use agentlog_common::record::{CWD_SLOT, Exec, Exit, Fork, Tag, Topic};
+use agentlog_common::record::{CWD_SLOT, Exec, Exit, Fork, SCRIPT_SLOT, Tag, Topic};
 use agentlog_common::state::{Loss, Process};
 use aya_ebpf::helpers::bpf_get_current_pid_tgid;
 use aya_ebpf::macros::raw_tracepoint;
@@ -15,7 +15,7 @@ use aya_log_ebpf::warn;
 use crate::kernel::{Address, current_task};
 use crate::maps::{self, TREE, UPID};
 use crate::record::{Priority, Program, Record};
-use crate::{arguments, file, path, privilege, syscall};
+use crate::{arguments, descriptors, file, path, privilege, proc_link, syscall};
 
 const CLONE_THREAD: u64 = 0x1_0000;
 const SIGNAL_GROUP_EXIT: u32 = 4;
@@ -132,11 +132,16 @@ fn try_exec(program: Address) -> Option<()> {
     let is_script = program.follow(Field::ProgramInterpreter) != name;
     record.put(Tag::Body, Exec { is_script: is_script.into() });
     record.open(Tag::Name, 0);
-    record.push_string(name.0, true);
+    let length = record.push_string(name.0, true).max(0) as u64;
     record.close();
+    if is_script {
+        let base = if file::is_absolute(record, length) { Address(0) } else { path::cwd() };
+        proc_link::add_base(record, SCRIPT_SLOT, length, base);
+    }
     path::add_file(record, Tag::File, 0, program.follow(Field::ProgramFile));
     path::add(record, Tag::Base, CWD_SLOT, path::cwd());
     path::add_root(record);
+    descriptors::add(record);
     arguments::add_environment(record, memory.get(Field::MmEnvStart), memory.get(Field::MmEnvEnd));
     record.send(Topic::Exec, Priority::Vital, Loss::Exec);
 

@@ -10,7 +10,7 @@ use aya_ebpf::macros::map;
 use aya_ebpf::maps::{PerCpuArray, RingBuf};
 
 use crate::kernel::{Address, fresh};
-use crate::{arguments, maps, message, path};
+use crate::{arguments, maps, message, path, proc_link};
 
 /// The loader sets the size.
 #[map]
@@ -55,6 +55,9 @@ pub struct Record {
     pub process: u32,
     pub call: Invocation,
     pub walk: path::Walk,
+    pub scan: proc_link::Scan,
+    /// How many pipes an exec's record lists so far.
+    pub pipes: u64,
     pub strings: arguments::Strings,
     pub transfer: message::Transfer,
     length: usize,
@@ -122,6 +125,12 @@ impl Record {
         Some(unsafe { &mut *start.add(size_of::<Part>()).cast() })
     }
 
+    /// A byte of the part that was opened last.
+    #[inline(always)]
+    pub fn part_byte(&self, index: usize) -> Option<u8> {
+        self.bytes.get(fresh(&(self.part + size_of::<Part>() + index))).copied()
+    }
+
     #[inline(always)]
     pub fn push<T>(&mut self, value: T) {
         const { assert!(size_of::<T>() <= PIECE) };
@@ -135,7 +144,12 @@ impl Record {
     /// A whole part of fixed size.
     #[inline(always)]
     pub fn put<T>(&mut self, tag: Tag, value: T) {
-        self.open(tag, 0);
+        self.put_in(tag, 0, value);
+    }
+
+    #[inline(always)]
+    pub fn put_in<T>(&mut self, tag: Tag, slot: u16, value: T) {
+        self.open(tag, slot);
         self.push(value);
         self.close();
     }

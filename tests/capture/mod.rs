@@ -1,5 +1,6 @@
 //! What the probes record. `cargo xtask vm` runs these on other kernels too, but for `real_programs`.
 
+mod descriptors;
 mod doctor;
 mod files;
 mod network;

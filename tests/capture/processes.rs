@@ -72,6 +72,19 @@ fn a_script_has_its_interpreter_and_only_listed_variables() {
 }
 
 #[test]
+fn variables_that_load_code_are_kept_scrubbed_and_cut() {
+    let scratch = Scratch::new();
+    let variables = "LD_LIBRARY_PATH=/opt/lib NODE_OPTIONS=\"-r ./x --token=FAKE$((123456))\" \
+                     BASH_ENV=$(printf %5000s) GIT_SSH_COMMAND=ssh";
+    scratch.record_shell(&format!("{variables} /bin/true"));
+    let lines = scratch.lines();
+    let env = &lines.iter().rfind(|line| line["kind"] == "exec").unwrap()["env"];
+    assert_eq!([&env["LD_LIBRARY_PATH"], &env["GIT_SSH_COMMAND"]], ["/opt/lib", "ssh"]);
+    assert!(env["NODE_OPTIONS"].as_str().unwrap().starts_with("-r ./x --token=[secret:"), "{env}");
+    assert_eq!(env["BASH_ENV"], " ".repeat(1024 - "BASH_ENV=".len()) + "…");
+}
+
+#[test]
 fn a_failed_exec_has_its_arguments() {
     Scratch::each_width("processes", |scratch, program| {
         scratch.record(&[program, "failed_exec"]);

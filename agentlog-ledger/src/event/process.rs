@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::file::Location;
+use super::file::{Access, Location};
+use super::net::SocketId;
 use super::{ProcessId, Word, is_default};
 
 /// A process that existed before the recording: the held agent, or one that `attach` found.
@@ -55,12 +56,18 @@ pub struct Exec {
     /// The program that the kernel ran in a script's place.
     #[serde(default, skip_serializing_if = "is_default")]
     pub interpreter: Option<String>,
-    /// Only the variables that name a tool call or an npm package.
+    /// Only the variables that name a tool call or an npm package, or make a program load code.
     #[serde(default, skip_serializing_if = "is_default")]
     pub env: BTreeMap<String, String>,
     /// The program is a memfd and was never on a disk.
     #[serde(default, skip_serializing_if = "is_default")]
     pub from_memory: bool,
+    /// Descriptors 0, 1 and 2, if the exec worked.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub stdio: Vec<Stream>,
+    /// The pipes on higher descriptors.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub pipes: Vec<Pipe>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub error: Option<Word>,
 }
@@ -76,6 +83,43 @@ impl Exec {
         let is_named = |name: &&String| !name.starts_with("/proc/") && !name.starts_with("/dev/");
         self.program.name.as_ref().filter(is_named).unwrap_or(&self.program.path)
     }
+}
+
+/// What one of a program's standard streams is.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Stream {
+    /// Both ends have the same inode number.
+    Pipe {
+        id: u64,
+    },
+    /// A Unix socket, by the inode numbers of this end and the other.
+    Unix {
+        id: u64,
+        #[serde(default, skip_serializing_if = "is_default")]
+        peer: Option<u64>,
+    },
+    /// Any other socket. It has no number unless the tree connected or accepted it.
+    Socket {
+        #[serde(default, skip_serializing_if = "is_default")]
+        socket: Option<SocketId>,
+    },
+    /// By its path in the recorder's view, where that is known. A named FIFO is a file.
+    File {
+        path: String,
+    },
+    Terminal,
+    Null,
+    Closed,
+    #[serde(other)]
+    Other,
+}
+
+/// One end of a pipe.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Pipe {
+    pub id: u64,
+    pub access: Access,
 }
 
 /// The last thread of a process ended.

@@ -6,7 +6,8 @@ WITH fields AS (
         "origin": "VARCHAR", "mount_ns": "BIGINT", "root": "VARCHAR", "deleted": "BOOLEAN",
         "cut": "BIGINT", "argv": ["VARCHAR"], "argv_cut": "BIGINT", "scrubbed": "BOOLEAN",
         "cwd": "VARCHAR", "interpreter": "VARCHAR", "env": "JSON", "from_memory": "BOOLEAN",
-        "error": "VARCHAR"
+        "error": "VARCHAR", "pipes": [{"id": "BIGINT", "access": "VARCHAR"}],
+        "stdio": [{"type": "VARCHAR", "id": "BIGINT", "peer": "BIGINT", "path": "VARCHAR", "socket": "BIGINT"}]
     }'))
     FROM lines
     WHERE kind = 'exec'
@@ -34,5 +35,7 @@ SELECT
     origin,
     mount_ns,
     root,
-    cut
+    cut,
+    stdio,
+    coalesce(pipes, []) AS pipes
 FROM fields;

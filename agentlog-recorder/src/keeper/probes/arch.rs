@@ -45,8 +45,8 @@ const CALLS: &[(Call, [usize; 4])] = &[
     (Fchmodat, [452, 452, 452, 452]), // fchmodat2
     (Chown, [92, 212, NO, 212]),
     (Chown16, [NO, 182, NO, 182]),
-    (Chown, [94, 198, NO, 198]), // lchown
-    (Chown16, [NO, 16, NO, 16]), // lchown
+    (Lchown, [94, 198, NO, 198]),
+    (Lchown16, [NO, 16, NO, 16]),
     (Fchown, [93, 207, 55, 207]),
     (Fchown16, [NO, 95, NO, 95]),
     (Fchownat, [260, 298, 54, 325]),

@@ -39,10 +39,10 @@ enum Need {
     WithUring,
 }
 
-/// The prefixes of the fields that a kernel may lack.
 const URING_FIELDS: &str = "io_";
-const UNIX_FIELDS: &str = "unix_";
-const IPV6_FIELDS: &str = "sock_common.skc_v6_";
+/// The prefixes of the fields that a kernel may lack.
+const OPTIONAL_FIELDS: [&str; 4] =
+    [URING_FIELDS, "unix_", "sock_common.skc_v6_", "pid_namespace.idr"];
 
 #[derive(Clone, Copy, Debug)]
 pub struct Settings {
@@ -132,8 +132,7 @@ fn layout() -> Result<(Offsets, Registers)> {
     let btf = Btf::parse(&bytes).ok_or_else(|| no_btf("its format is not understood"))?;
     let mut offsets = [ABSENT; Field::PATHS.len()];
     for (offset, path) in offsets.iter_mut().zip(Field::PATHS) {
-        let is_optional =
-            [URING_FIELDS, UNIX_FIELDS, IPV6_FIELDS].iter().any(|group| path.starts_with(group));
+        let is_optional = OPTIONAL_FIELDS.iter().any(|group| path.starts_with(group));
         match btf.offset(path) {
             Some(found) => *offset = found,
             None if is_optional => {}

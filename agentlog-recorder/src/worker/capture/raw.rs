@@ -36,6 +36,10 @@ impl<'a> Raw<'a> {
 
     /// A part of fixed size.
     pub fn get<T: FromBytes>(self, tag: Tag) -> Option<T> {
-        T::read_from_bytes(self.bytes(tag, 0)?).ok()
+        self.get_in(tag, 0)
+    }
+
+    pub fn get_in<T: FromBytes>(self, tag: Tag, slot: u16) -> Option<T> {
+        T::read_from_bytes(self.bytes(tag, slot)?).ok()
     }
 }

@@ -7,7 +7,7 @@ use agentlog_ledger::event::file::{Access, Change, Location, Open, Operation};
 use agentlog_ledger::text;
 
 use super::Syscall;
-use super::location::{Effort, Places};
+use super::location::{Effort, LastLink, Places};
 use crate::worker::capture::names;
 
 /// Which argument of `truncate64` holds the low half of the length. Arm aligns the pair.
@@ -54,12 +54,25 @@ pub fn open(syscall: &Syscall, places: &mut Places) -> Open {
 
 /// An empty name means the descriptor's own file, unless the kernel refused it as a name.
 pub fn operand(syscall: &Syscall, places: &mut Places, slot: u16, effort: Effort) -> Location {
-    let mut location = places.operand(syscall.raw, slot, effort);
-    if !location.unresolved && (syscall.failed_with(libc::ENOENT) || is_open(syscall.call)) {
+    let name = syscall.raw.bytes(Tag::Name, slot);
+    let mut location = places.join(syscall.raw, slot, name, last_link(syscall, slot), effort);
+    if name == Some(b"") && (syscall.failed_with(libc::ENOENT) || is_open(syscall.call)) {
         location.unresolved = true;
         location.path.push('/');
     }
     location
+}
+
+fn last_link(syscall: &Syscall, slot: u16) -> LastLink {
+    use Call::*;
+    let is_followed = match syscall.call {
+        Unlink | Unlinkat | Rmdir | Rename | Renameat | Renameat2 | Mkdir | Mkdirat | Mknod
+        | Mknodat | Link | Symlink | Symlinkat | Lchown | Lchown16 => false,
+        Linkat => slot == 1 && syscall.int(4) & libc::AT_SYMLINK_FOLLOW != 0,
+        Fchownat | Execveat => syscall.int(4) & libc::AT_SYMLINK_NOFOLLOW == 0,
+        _ => syscall.invocation.open_flags as i32 & libc::O_NOFOLLOW == 0,
+    };
+    if is_followed { LastLink::Followed } else { LastLink::ActedOn }
 }
 
 fn is_open(call: Call) -> bool {
@@ -112,10 +125,16 @@ pub fn change(syscall: &Syscall, places: &mut Places) -> Option<Change> {
             change.mode = mode(if syscall.call == Call::Fchmodat { 2 } else { 1 });
             Operation::Chmod
         }
-        Call::Chown | Call::Fchown | Call::Chown16 | Call::Fchown16 | Call::Fchownat => {
+        Call::Chown
+        | Call::Lchown
+        | Call::Fchown
+        | Call::Chown16
+        | Call::Lchown16
+        | Call::Fchown16
+        | Call::Fchownat => {
             (change.uid, change.gid) = match syscall.call {
                 Call::Fchownat => owners(2, u32::MAX),
-                Call::Chown16 | Call::Fchown16 => owners(1, u16::MAX.into()),
+                Call::Chown16 | Call::Lchown16 | Call::Fchown16 => owners(1, u16::MAX.into()),
                 _ => owners(1, u32::MAX),
             };
             Operation::Chown

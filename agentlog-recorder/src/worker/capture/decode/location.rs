@@ -1,6 +1,6 @@
 //! Puts a file's location together from the walks and names in a record.
 
-use agentlog_common::record::{CWD_SLOT, PIECE, Path, Tag};
+use agentlog_common::record::{CWD_SLOT, Link, PIECE, Path, Tag};
 use agentlog_ledger::event::file::Location;
 use agentlog_ledger::text;
 use zerocopy::FromBytes;
@@ -38,6 +38,13 @@ pub enum Effort {
     Full,
 }
 
+/// What a call does with a link that is the last component of its name.
+#[derive(Clone, Copy, PartialEq)]
+pub enum LastLink {
+    Followed,
+    ActedOn,
+}
+
 impl Places {
     pub fn new(mounts: Mounts) -> Self {
         Self { mounts, resolver: Resolver::default(), links: Links::default() }
@@ -50,20 +57,43 @@ impl Places {
         Some(Location { name: name.map(to_text), ..self.describe(raw, file) })
     }
 
-    /// An operand of a call: a descriptor's file, or a name joined to its directory.
-    pub fn operand(&mut self, raw: Raw, slot: u16, effort: Effort) -> Location {
-        self.join(raw, slot, raw.bytes(Tag::Name, slot), effort)
+    /// The best known path of the kernel's own file in `slot`.
+    pub fn real_path(&self, raw: Raw, slot: u16) -> Option<String> {
+        let file = self.walk(raw, Tag::File, slot)?;
+        Some(path_text(file.origin.unwrap_or(file.path)))
     }
 
-    /// A name joined to the directory in `slot`, or to the process's root if it is absolute.
-    pub fn join(&mut self, raw: Raw, slot: u16, name: Option<&[u8]>, effort: Effort) -> Location {
+    /// A name joined to the directory in `slot`, to the process's root if it is absolute, or to
+    /// where a link of `/proc` in it leads. An empty name is the file in `slot` itself.
+    pub fn join(
+        &mut self,
+        raw: Raw,
+        slot: u16,
+        name: Option<&[u8]>,
+        last: LastLink,
+        effort: Effort,
+    ) -> Location {
+        let mut base = self.walk(raw, Tag::Base, slot);
+        if let (Some(link), Some(name)) = (raw.get_in::<Link>(Tag::Link, slot), name) {
+            let rest = name.get(link.end as usize..).unwrap_or_default();
+            let is_followed = !rest.is_empty() || last == LastLink::Followed;
+            if let Some(target) = base.take().filter(|_| is_followed) {
+                let rest = if components(rest).next().is_none() { b"" } else { rest };
+                let location = self.below(raw, target, Some(rest), effort);
+                return Location { name: Some(to_text(name)), ..location };
+            }
+        }
         let is_absolute = name.is_some_and(|name| name.starts_with(b"/"));
         // An absolute name has a base only if the call made that its root.
-        let base = match self.walk(raw, Tag::Base, slot) {
+        let base = match base {
             Some(base) if !is_absolute || slot != CWD_SLOT => base,
             _ if is_absolute => self.walk(raw, Tag::Root, 0).unwrap_or_default(),
             _ => Walked { path: GAP.to_vec(), cut: Some(0), ..Walked::default() },
         };
+        self.below(raw, base, name, effort)
+    }
+
+    fn below(&mut self, raw: Raw, base: Walked, name: Option<&[u8]>, effort: Effort) -> Location {
         if name == Some(b"") {
             return self.describe(raw, base);
         }

@@ -1,5 +1,6 @@
 //! Turns the probes' records into events. It makes no `bpf` call, so any bytes can be fed to it.
 
+mod descriptors;
 mod dns;
 mod file;
 mod greeting;
@@ -17,6 +18,7 @@ use agentlog_common::call::{Call, Family, RULES};
 use agentlog_common::record::{Invocation, Tag, Topic};
 use agentlog_common::state::Loss;
 use agentlog_ledger::event::kernel::{Event, Fact};
+use agentlog_ledger::event::process::Exec;
 use agentlog_ledger::event::{ProcessId, Time};
 use zerocopy::{IntoBytes, TryFromBytes};
 
@@ -106,7 +108,11 @@ impl Decoder {
             Topic::Call => self.syscall(Syscall::parse(raw)?, out)?,
             Topic::Fork => out.emit(self.processes.fork(raw)?),
             Topic::Arguments => self.processes.arguments(raw)?,
-            Topic::Exec => out.emit(self.processes.exec(raw, &mut self.places)?),
+            Topic::Exec => out.emit(Exec {
+                stdio: descriptors::stdio(raw, &self.places, &self.network.connections),
+                pipes: descriptors::pipes(raw),
+                ..self.processes.exec(raw, &mut self.places)?
+            }),
             Topic::Exit => {
                 // What the process left unfinished comes before its end.
                 let unfinished = self.requests.take_of(out.process);

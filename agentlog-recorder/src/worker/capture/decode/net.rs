@@ -9,7 +9,7 @@ use agentlog_ledger::event::Word;
 use agentlog_ledger::event::net::{Connection, Operation, Outcome};
 use agentlog_ledger::text;
 
-use super::location::{Effort, Places};
+use super::location::{Effort, LastLink, Places};
 use super::tcp::Connections;
 use super::{Output, Syscall, hand_off};
 use crate::worker::capture::raw::Raw;
@@ -150,7 +150,7 @@ fn other_address(bytes: &[u8], raw: Raw, places: &mut Places) -> Option<String> 
         (libc::AF_UNIX, [0, name @ ..]) => format!("@{}", text::from_bytes(name)),
         (libc::AF_UNIX, path) => {
             let path = path.split(|byte| *byte == 0).next();
-            places.join(raw, CWD_SLOT, path, Effort::Routine).path
+            places.join(raw, CWD_SLOT, path, LastLink::Followed, Effort::Routine).path
         }
         _ => hex::encode(rest),
     })

@@ -3,12 +3,14 @@
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
-use agentlog_common::record::{self, Arguments, CWD_SLOT, MAX_ARGUMENTS, Tag};
+use agentlog_common::record::{
+    self, Arguments, CWD_SLOT, MAX_ARGUMENTS, MAX_VARIABLE, SCRIPT_SLOT, Tag,
+};
 use agentlog_ledger::event::ProcessId;
 use agentlog_ledger::event::process::{Adopt, Exec, Exit, Fork};
 use agentlog_ledger::text;
 
-use super::location::{Effort, Places};
+use super::location::{Effort, LastLink, Places};
 use super::{Syscall, file};
 use crate::worker::capture::names;
 use crate::worker::capture::raw::Raw;
@@ -90,17 +92,25 @@ impl Table {
             process.exe = Some(binary.path.as_str().into());
         }
         let mut exec = self.begin_exec(raw, places)?;
-        exec.from_memory =
-            binary.as_ref().is_some_and(|file| file.deleted && file.path.starts_with("/memfd:"));
         (exec.program, exec.interpreter) = match binary {
             Some(binary) if !is_script => (binary, None),
             // By now the kernel has closed the script, and holds only its name.
-            binary => (places.join(raw, CWD_SLOT, name, Effort::Full), binary.map(|it| it.path)),
+            binary => (
+                places.join(raw, SCRIPT_SLOT, name, LastLink::Followed, Effort::Full),
+                binary.map(|it| it.path),
+            ),
         };
-        for variable in raw.all(Tag::Variable, 0).map(text::from_bytes) {
-            let (name, value) = variable.split_once('=')?;
-            // Of two with one name, programs see the first.
-            exec.env.entry(name.to_owned()).or_insert_with(|| value.to_owned());
+        exec.from_memory = exec.program.deleted && exec.program.path.starts_with("/memfd:")
+            || exec.interpreter.as_ref().is_some_and(|path| path.starts_with("/memfd:"));
+        for variable in raw.all(Tag::Variable, 0) {
+            let (kept, cut) = variable.split_at(variable.len().min(MAX_VARIABLE));
+            let kept = text::from_bytes(kept);
+            let (name, value) = kept.split_once('=')?;
+            // Of two with one name, programs see the first, but their loader sees the last.
+            if name.starts_with("LD_") || !exec.env.contains_key(name) {
+                let mark = if cut.is_empty() { "" } else { "…" };
+                exec.env.insert(name.to_owned(), format!("{value}{mark}"));
+            }
         }
         Some(exec)
     }

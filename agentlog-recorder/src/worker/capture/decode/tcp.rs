@@ -116,6 +116,10 @@ impl Connections {
         Some(())
     }
 
+    pub fn number_of(&self, inode: u64) -> Option<SocketId> {
+        self.by_inode.get(&inode)?.id
+    }
+
     pub fn retain(&mut self, mut is_open: impl FnMut(u64) -> bool) {
         self.by_inode.retain(|_, state| {
             let is_open = state.id.is_some() && is_open(state.key);
