@@ -1,11 +1,11 @@
 //! Finds the recording that this process is in, and sends it a message.
 //!
 //! Each recording listens on the abstract socket `agentlog/PID/RANDOM`, where `PID` is its first
-//! process. So no variable has to be added to the agent's environment, or survive in it.
+//! process. So no variable has to survive in the agent's environment, though one saves the search.
 //! A message is one line, `CHANNEL AGENT SURE`, and then JSON up to the end of the stream.
 
 use std::fs;
-use std::io::{self, Read, Write};
+use std::io::{self, IsTerminal, Read, Write};
 use std::net::{Ipv4Addr, Shutdown};
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
@@ -15,6 +15,8 @@ use agentlog_sys::process::{parent_of, peer};
 use rustix::net::{AddressFamily, SocketAddrUnix, SocketFlags, SocketType, connect, socket_with};
 
 pub const MAX_MESSAGE: usize = 16 << 20;
+/// The sockets that a wired agent's hooks send to, with spaces between them.
+pub const SOCKETS_VARIABLE: &str = "AGENTLOG_SOCKETS";
 const SOCKET_PREFIX: &str = "agentlog/";
 
 /// How the recorder took a message. It is sent back as one byte.
@@ -37,15 +39,59 @@ pub fn bind_otlp() -> io::Result<std::net::TcpListener> {
     std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0))
 }
 
+/// Sends a hook's message on from standard input. An agent obeys its hooks' output and status, so
+/// this never prints or fails. A name that is no agent's is sent too, to be counted as a mistake.
+pub fn forward_hook(agent: Option<&str>) {
+    std::panic::set_hook(Box::new(|_| {}));
+    let _ = std::panic::catch_unwind(|| {
+        let mut stdin = io::stdin().lock();
+        if stdin.is_terminal() {
+            return;
+        }
+        let mut message = Vec::new();
+        // One byte over the limit tells the recorder that there was more.
+        let _ = stdin.by_ref().take(MAX_MESSAGE as u64 + 1).read_to_end(&mut message);
+        let is_word = |name: &&str| name.len() < 32 && name.bytes().all(|it| it.is_ascii_graphic());
+        let agent = agent.filter(is_word).unwrap_or("unknown");
+        // A variable can be handed on to a daemon, so it does not show where its holder is.
+        let named = std::env::var(SOCKETS_VARIABLE).unwrap_or_default();
+        if send_to(named.split_whitespace(), ("hook", agent, false), &message).is_empty() {
+            send("hook", agent, &message);
+        }
+        // The agent must not be left writing to a closed pipe.
+        let _ = io::copy(&mut stdin, &mut io::sink());
+    });
+}
+
 /// Sends to every recording above this process. An orphan, or a process in a pid namespace,
 /// cannot tell which those are: it tries all of its user's, and the others drop the message.
 pub fn send(channel: &str, agent: &str, payload: &[u8]) -> Vec<UnixStream> {
+    let (names, sure) = search();
+    send_to(names.iter().map(String::as_str), (channel, agent, sure), payload)
+}
+
+/// A value for [`SOCKETS_VARIABLE`].
+pub fn own_sockets() -> String {
+    let (names, sure) = search();
+    if sure { names.join(" ") } else { String::new() }
+}
+
+fn search() -> (Vec<String>, bool) {
     let mut recordings = recordings();
     let ancestors = if recordings.is_empty() { Vec::new() } else { ancestors() };
     let sure = recordings.iter().any(|(pid, _)| ancestors.contains(pid));
     recordings.retain(|(pid, _)| !sure || ancestors.contains(pid));
+    (recordings.into_iter().map(|(_, name)| name).collect(), sure)
+}
+
+fn send_to<'a>(
+    names: impl Iterator<Item = &'a str>,
+    (channel, agent, sure): (&str, &str, bool),
+    payload: &[u8],
+) -> Vec<UnixStream> {
     let heading = format!("{channel} {agent} {sure}\n");
-    recordings.iter().filter_map(|(_, name)| deliver(name, &heading, payload).ok()).collect()
+    let ours = names.filter(|name| name.starts_with(SOCKET_PREFIX));
+    ours.filter_map(|name| deliver(name, &heading, payload).ok()).collect()
 }
 
 pub fn receipt(mut stream: UnixStream) -> Option<Receipt> {

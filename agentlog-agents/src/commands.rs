@@ -7,6 +7,7 @@ use agentlog_patterns::shell;
 
 use crate::descriptor::Agent;
 use crate::known;
+use crate::wiring::HOOK_PROGRAM;
 
 const GIT_QUESTIONS: [&str; 15] = [
     "branch",
@@ -34,17 +35,32 @@ pub struct Run<'a> {
     /// A shell's script, without an agent's wrapper.
     pub script: Option<String>,
     pub is_wrapped: bool,
+    /// It is an agent's own file, acting as a program that is built into that.
+    pub is_built_in: bool,
 }
 
 impl<'a> Run<'a> {
     pub fn of(exec: &'a Exec) -> Self {
         let exe = exec.interpreter.as_ref().unwrap_or(&exec.program.path);
-        let line = CommandLine::parse(exe, exec.called(), &exec.argv);
+        let built_in = exec.argv.first().map(String::as_str).filter(|name| {
+            known::ALL.iter().any(|it| it.commands.built_in.contains(name) && it.is_named(exe))
+        });
+        let line = CommandLine::parse(exe, built_in.unwrap_or(exec.called()), &exec.argv);
         let whole = line.shell_script();
-        let unwrap = |script| known::ALL.iter().find_map(|agent| (agent.commands.unwrap)(script));
-        let inner = whole.and_then(unwrap);
+        let inner = whole.and_then(|script| unwrap(script).or_else(|| unwrap(exec.argv.last()?)));
         let script = inner.as_deref().or(whole).map(|script| script.trim().to_owned());
-        Self { exec, line, script, is_wrapped: inner.is_some() }
+        Self { exec, line, script, is_wrapped: inner.is_some(), is_built_in: built_in.is_some() }
+    }
+
+    /// The command that it does nothing but lead to, going by its arguments: a shell's script, or
+    /// the one that a sandbox is to give a shell.
+    pub fn wrapped_command(&self) -> Option<String> {
+        self.script.clone().or_else(|| match &self.exec.argv[..] {
+            [.., option, script] if option == "-c" || option == "-lc" => {
+                Some(unwrap(script).as_ref().unwrap_or(script).trim().to_owned())
+            }
+            _ => None,
+        })
     }
 
     /// As it was typed. The kernel puts a script's interpreter in front of that.
@@ -68,25 +84,41 @@ impl<'a> Run<'a> {
             .filter(|id| !id.is_empty())
     }
 
-    /// Whether it runs `agentlog hook` or `agentlog grant`, and nothing else.
+    /// Whether it runs one of agentlog's helpers for agents, and nothing else.
     pub fn is_hook(&self) -> bool {
         let is_hook = |line: &CommandLine| {
-            line.program == "agentlog"
-                && line.arguments.first().is_some_and(|it| it == "hook" || it == "grant")
+            let subcommand = line.arguments.first().map(String::as_str);
+            line.program == HOOK_PROGRAM
+                || line.program == "agentlog"
+                    && matches!(subcommand, Some("hook" | "grant" | "wire"))
         };
         self.script.as_ref().is_none_or(|script| script.contains("agentlog"))
             && self.is_only(is_hook)
     }
 
-    /// Whether agents run such a command for themselves, to learn about their surroundings.
+    /// Whether agents run such a command for themselves, to learn about their surroundings. What
+    /// has a call's wrapper or id is a call's, whatever it says.
     pub fn is_housekeeping(&self) -> bool {
-        let is_own =
-            |script: &String| known::ALL.iter().any(|it| (it.commands.is_own_script)(script));
-        self.script.as_ref().is_some_and(is_own) || self.is_only(asks_about_surroundings)
+        let is_unmarked = !self.is_wrapped && self.call_ids().next().is_none();
+        is_unmarked && self.is_only(asks_about_surroundings)
+    }
+
+    /// The agent that runs such a script for itself.
+    pub fn own_script_of(&self) -> Option<&'static Agent> {
+        let script = self.line.shell_script().filter(|_| self.call_ids().next().is_none())?;
+        let texts = [script, self.exec.argv.last()?];
+        let is_own = |agent: &&Agent| texts.iter().any(|it| (agent.commands.is_own_script)(it));
+        known::ALL.iter().copied().find(is_own)
+    }
+
+    /// Whether an agent runs this around its tool calls.
+    pub fn is_plumbing(&self) -> bool {
+        known::ALL.iter().any(|it| (it.commands.is_plumbing)(&self.exec.program.path, &self.line))
     }
 
     pub fn agent(&self) -> Option<&'static Agent> {
-        Agent::of_program(self.line.program)
+        let by_file = || Agent::of_program(self.exec.called()).filter(|_| !self.is_built_in);
+        Agent::of_program(self.line.program).or_else(by_file)
     }
 
     /// The option by which it turns an agent's permission checks off, whatever it is called.
@@ -107,6 +139,15 @@ impl<'a> Run<'a> {
     }
 }
 
+fn unwrap(script: &str) -> Option<String> {
+    known::ALL.iter().find_map(|agent| (agent.commands.unwrap)(script))
+}
+
+/// What a program's `command` would be if a call's command were run with no shell.
+pub fn without_shell(command: &str) -> Option<String> {
+    Some(shell::sole_command(command)?.join(" "))
+}
+
 fn asks_about_surroundings(line: &CommandLine) -> bool {
     let words = if line.program == "git" { line.subcommand() } else { line.arguments };
     let words: Vec<_> = words.iter().map(String::as_str).collect();
@@ -117,6 +158,7 @@ fn asks_about_surroundings(line: &CommandLine) -> bool {
             true
         }
         ("command", ["-v", ..]) | ("bwrap", ["--help" | "--version", ..]) => true,
+        ("gsettings", ["get", ..]) => true,
         // tmux would run a format's `#(…)`, and a command after `;`.
         ("tmux", ["show-options", rest @ ..] | ["display-message", "-p", rest @ ..]) => {
             !rest.iter().any(|word| word.contains(['(', ';']))

@@ -4,15 +4,15 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use agentlog_ledger::event::authority::Rule;
-use agentlog_patterns::command::script_stem;
+use agentlog_patterns::command::{CommandLine, script_stem};
 use agentlog_patterns::path::file_name;
 use serde::Serialize;
 use serde_json::Value;
 
 use crate::places::Places;
 use crate::reader::{Batch, Reader};
-use crate::settings::is_rule_file;
-use crate::wiring::Wiring;
+use crate::settings::{is_folder, is_rule_file};
+use crate::wiring::{Wiring, WiringFile};
 
 const MAX_FILES_IN_FOLDER: usize = 64;
 
@@ -22,11 +22,11 @@ pub struct Agent {
     pub title: &'static str,
     /// The names of its program and its package.
     pub programs: &'static [&'static str],
-    /// Sets one run up to report.
+    /// Sets one run up to report. Without arguments, it sets up whatever a launcher may start.
     pub wire: fn(&mut Wiring),
-    /// Settings that it accepts only from root, given the path of `agentlog`. The recorder keeps
-    /// them in the store.
-    pub root_settings: Option<fn(&Path) -> Value>,
+    /// The files that its wiring names, given the path of `agentlog`. The recorder keeps them in
+    /// the store's `wiring` folder, where only root can change them.
+    pub wiring_files: fn(&Path) -> Vec<WiringFile>,
     pub reports: Reports,
     pub settings: Settings,
     pub commands: Commands,
@@ -84,16 +84,29 @@ pub enum Autonomy {
     Everything = 3,
 }
 
-/// How it runs commands.
+/// How it is started, and how it runs commands.
 pub struct Commands {
+    /// Whether this is its program's file, where the name does not say so.
+    pub is_own_file: fn(&str) -> bool,
+    /// The programs that its own file acts as, when it is started under their names.
+    pub built_in: &'static [&'static str],
+    /// The variables that log it in. One that is set shows that a launcher may start it.
+    pub login_variables: &'static [&'static str],
+    /// The options that move its workspace.
+    pub workspace_options: &'static [&'static str],
     /// The command inside the script that it wraps around a tool call's.
     pub unwrap: fn(&str) -> Option<String>,
     /// The variable in which a tool call's processes get the call's id.
     pub call_variable: Option<&'static str>,
-    /// Whether it runs this shell script for itself.
+    /// Whether a whole shell script looks like one that it runs for itself. Only what the script
+    /// then does can confirm that.
     pub is_own_script: fn(&str) -> bool,
+    /// Whether it runs this file with these arguments around a tool call, as its sandbox's proxy.
+    pub is_plumbing: fn(&str, &CommandLine) -> bool,
     /// The options that turn its permission checks off, each with its value after a space.
     pub skips_permissions: &'static [&'static str],
+    /// How the folder of its daemon's socket begins, if not with its name.
+    pub daemon_folder: Option<&'static str>,
     /// What to do about its daemon, other than stopping it.
     pub daemon_advice: Option<&'static str>,
 }
@@ -113,10 +126,16 @@ pub struct Files {
 
 impl Commands {
     pub const PLAIN: Self = Self {
+        is_own_file: |_| false,
+        built_in: &[],
+        login_variables: &[],
+        workspace_options: &[],
         unwrap: |_| None,
         call_variable: None,
         is_own_script: |_| false,
+        is_plumbing: |_, _| false,
         skips_permissions: &[],
+        daemon_folder: None,
         daemon_advice: None,
     };
 }
@@ -126,6 +145,7 @@ impl Agent {
     pub fn is_named(&self, word: &str) -> bool {
         let name = file_name(word).split('@').next().unwrap_or_default();
         self.programs.contains(&script_stem(name).unwrap_or(name))
+            || (self.commands.is_own_file)(word)
     }
 
     pub fn sources(&self, places: &Places, system_wide: bool) -> Vec<PathBuf> {
@@ -136,18 +156,16 @@ impl Agent {
     /// `sources`, with each folder replaced by the rule files now in it.
     pub fn settings_files(&self, places: &Places, system_wide: bool) -> Vec<PathBuf> {
         let expand = |source: PathBuf| {
-            if source.extension().is_some() {
+            if !is_folder(&source) {
                 return vec![source];
             }
             let entries = fs::read_dir(source).into_iter().flatten().flatten().map(|it| it.path());
-            entries.filter(|file| is_rule_file(file)).take(MAX_FILES_IN_FOLDER).collect()
+            let mut files: Vec<_> =
+                entries.filter(|file| is_rule_file(file)).take(MAX_FILES_IN_FOLDER).collect();
+            files.sort();
+            files
         };
         self.sources(places, system_wide).into_iter().flat_map(expand).collect()
-    }
-
-    /// Where the recorder keeps its `root_settings`.
-    pub fn root_settings_file(&self, store: &Path) -> PathBuf {
-        store.join(format!("wiring/{}.json", self.name))
     }
 }
 

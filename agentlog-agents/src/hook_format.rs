@@ -64,5 +64,12 @@ pub fn event(event: &str, payload: &Value, reader: Reader) -> Option<Said> {
 
 pub fn call(payload: &Value, reader: Reader) -> Call {
     let call = reader.call(&payload["tool_use_id"], &payload["tool_name"], &payload["tool_input"]);
-    Call { subagent: reader.name(&payload["agent_id"]), ..call }
+    by_subagent(call, payload, reader)
+}
+
+/// Adds the subagent that made a call, if a message names one.
+pub fn by_subagent(call: Call, payload: &Value, reader: Reader) -> Call {
+    let subagent = reader.name(&payload["agent_id"]);
+    let subagent_type = subagent.as_ref().and(reader.name(&payload["agent_type"]));
+    Call { subagent, subagent_type, ..call }
 }

@@ -5,7 +5,7 @@
 //!
 //! ```text
 //! rule, settings, places, excerpt, reader, hook_format, wiring -> descriptor -> known
-//! known -> sensitive -> messages, commands, inherited, policy -> plan
+//! known -> sensitive -> messages, commands, inherited, policy, start -> plan
 //! ```
 //!
 //! This crate is internal to agentlog, and can change in any release.
@@ -26,8 +26,11 @@ pub mod reader;
 pub mod rule;
 pub mod sensitive;
 pub mod settings;
+pub mod start;
 mod wiring;
 
 pub use descriptor::{Agent, Approvals, Autonomy};
-pub use known::{ALL, HARNESS, call_variables, is_daemon_socket};
+pub use known::{ALL, HARNESS, call_variables, daemon_of, is_daemon_socket};
+pub use otlp::gunzip;
 pub use plan::{Loaded, Options, Plan};
+pub use wiring::REDIRECT_QUERY;

@@ -1,5 +1,8 @@
-//! Takes the log records out of an OpenTelemetry batch, in either encoding.
+//! Takes the log records out of an OpenTelemetry batch, in either encoding, plain or gzipped.
 
+use std::io::Read;
+
+use flate2::read::GzDecoder;
 use opentelemetry_proto::tonic::common::v1::{AnyValue, any_value};
 use opentelemetry_proto::tonic::logs::v1::{LogRecord, LogsData};
 use prost::Message;
@@ -11,6 +14,13 @@ pub const NAME: &str = "event.name";
 /// An object of attributes for each record. `None` means malformed.
 pub fn records(body: &[u8]) -> Option<Vec<Value>> {
     from_json(body).or_else(|| from_protobuf(body))
+}
+
+/// Stops one byte past `limit`. `None` means malformed.
+pub fn gunzip(body: &[u8], limit: usize) -> Option<Vec<u8>> {
+    let mut plain = Vec::new();
+    GzDecoder::new(body).take(limit as u64 + 1).read_to_end(&mut plain).ok()?;
+    Some(plain)
 }
 
 /// Read loosely, as exporters differ in how they write numbers and what they leave out.

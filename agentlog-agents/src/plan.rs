@@ -2,26 +2,23 @@
 
 use std::env;
 use std::ffi::OsString;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 
 use agentlog_ledger::event::authority::{Inherited, Policy};
 use agentlog_ledger::event::claim::Channel;
-use agentlog_ledger::text::{from_os, printable};
-use agentlog_patterns::command::CommandLine;
-use agentlog_patterns::path::file_name;
+use agentlog_ledger::text::from_os;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::descriptor::Agent;
 use crate::places::{Environment, Places};
 use crate::policy::PolicyFile;
-use crate::wiring::Wiring;
-use crate::{client, inherited, known};
-
-/// Programs whose first plain argument, or two, name the agent.
-const RUNNERS: &[&str] = &["npx", "pnpx", "bunx", "node", "bun", "python3", "python", "sh", "bash"];
+pub use crate::start::recording::places;
+use crate::start::recording::{Recording, workspace};
+use crate::start::{launcher, recognise};
+use crate::{client, inherited};
 
 #[derive(clap::Args)]
 #[group(id = "authority")]
@@ -29,7 +26,7 @@ pub struct Options {
     /// Seal a policy into the record, to compare what happens against. Nothing is enforced
     #[arg(long, value_name = "FILE")]
     policy: Option<PathBuf>,
-    /// Say which agent the command is, when it is run through an alias or npx
+    /// Say which agent the command is or starts, where agentlog cannot tell
     #[arg(long, value_name = "NAME")]
     agent: Option<&'static Agent>,
     /// Do not set the agent up to report its tool calls and approvals
@@ -48,12 +45,12 @@ pub struct Loaded {
 pub struct Plan {
     /// Its name.
     pub agent: Option<String>,
-    /// The agent's own arguments, as typed.
-    pub arguments: Vec<String>,
+    /// The agent's own arguments as typed, if the command is the agent and not its launcher.
+    pub arguments: Option<Vec<String>>,
     pub wired: Vec<Channel>,
     pub headless: bool,
-    /// The user's own collector, to which the agent is sent on with each batch.
-    pub redirect: Option<String>,
+    /// Where the agent's arguments send it to work, if that is not where it is started.
+    pub moved_workspace: Option<PathBuf>,
     pub places: Option<Places>,
     pub inherited: Option<Inherited>,
     pub policy: Option<Policy>,
@@ -68,101 +65,55 @@ impl Options {
 
 impl Loaded {
     /// Binds the listeners here, so that they are in the agent's network namespace.
-    /// `added` gets the variables to add to the agent's environment.
+    /// `program` is the file that `argv` runs, and `environment` becomes what it is to be given.
     pub fn prepare(
         &self,
+        program: &Path,
         argv: &mut Vec<OsString>,
-        added: &mut Vec<(OsString, OsString)>,
+        environment: &mut Environment,
         store: &Path,
     ) -> Result<(Plan, Vec<OwnedFd>)> {
-        let environment: Environment = env::vars_os().chain(added.iter().cloned()).collect();
-        let places = places(&environment, env::current_dir().unwrap_or_default());
+        if self.wire {
+            // This run may itself have been started by a recorded launcher.
+            launcher::take_back(environment);
+        }
         let typed: Vec<_> = argv.iter().map(from_os).collect();
-        let agent = self.agent.or_else(|| Agent::of_program(typed.first()?));
-        let start = agent.and_then(|agent| first_argument(agent, &typed));
+        let direct = recognise::agent(&typed, program, self.agent);
+        let started = direct.map(|(agent, start)| (agent, &typed[start..]));
+        let places = places(environment, workspace(started));
+        let is_moved = workspace(started) != workspace(None);
         let mut plan = Plan {
-            agent: agent.map(|agent| agent.name.into()),
-            arguments: start.map_or_else(Vec::new, |start| typed[start..].to_vec()),
+            agent: started.map(|(agent, _)| agent).or(self.agent).map(|agent| agent.name.into()),
+            arguments: started.map(|(_, arguments)| arguments.to_vec()),
+            moved_workspace: is_moved.then(|| places.workspace.clone()),
             headless: !io::stdin().is_terminal() && !io::stdout().is_terminal(),
-            inherited: Some(inherited::survey("/proc/self".as_ref(), &environment, places.roots())),
+            inherited: Some(inherited::survey("/proc/self".as_ref(), environment, places.roots())),
             policy: self.policy.as_ref().map(|policy| policy.resolve(places.roots())),
             ..Plan::default()
         };
         let hooks = client::bind_hooks(std::process::id());
         let mut listeners = vec![hooks.context("cannot listen for the agent's hooks")?.into()];
 
-        if let Some(agent) = agent.filter(|_| self.wire) {
+        if self.wire {
             let receiver = client::bind_otlp().ok();
             let address = receiver.as_ref().and_then(|receiver| receiver.local_addr().ok());
-            let program = env::current_exe().context("cannot find agentlog's own path")?;
-            let mut wiring = Wiring {
-                arguments: start.map(|start| argv.split_off(start)),
-                environment: &environment,
-                places: &places,
-                program: &program,
-                settings_files: agent.settings_files(&places, true),
-                root_settings: agent.root_settings_file(store),
+            let recording = Recording {
+                program: env::current_exe().context("cannot find agentlog's own path")?,
+                store: store.to_owned(),
                 endpoint: address.map(|address| format!("http://{address}")),
-                added,
-                wired: &mut plan.wired,
-                redirect: &mut plan.redirect,
-                notes: Vec::new(),
+                sockets: client::own_sockets(),
             };
-            (agent.wire)(&mut wiring);
-            argv.extend(wiring.arguments.into_iter().flatten());
-            for note in wiring.notes {
-                let _ = writeln!(io::stderr(), "agentlog: {}", printable(&note));
-            }
-            listeners
-                .extend(receiver.filter(|_| plan.wired.contains(&Channel::Otlp)).map(Into::into));
+            let wired = match direct {
+                Some((agent, start)) => recording.wire(agent, (argv, start), environment),
+                None => launcher::wire(recording, &typed, self.agent, environment, &places),
+            };
+            let is_wired = |channel: &Channel| wired.channels.contains(channel);
+            plan.wired = [Channel::Hook, Channel::Otlp].into_iter().filter(is_wired).collect();
+            // An agent that is caught starting is wired only then.
+            let is_needed = is_wired(&Channel::Otlp) || direct.is_none() && !wired.added.is_empty();
+            listeners.extend(receiver.filter(|_| is_needed).map(Into::into));
+            environment.extend(wired.added);
         }
         Ok((Plan { places: Some(places), ..plan }, listeners))
-    }
-}
-
-/// The folders that `environment` chooses for any known agent.
-pub fn places(environment: &Environment, workspace: PathBuf) -> Places {
-    let variables = known::ALL.iter().flat_map(|agent| agent.settings.variables);
-    Places::new(environment, workspace, variables.copied())
-}
-
-/// Where the agent's own arguments begin in a command line.
-fn first_argument(agent: &Agent, argv: &[String]) -> Option<usize> {
-    if CommandLine::of_words(argv).shell_script().is_some() {
-        return None;
-    }
-    let is_plain = |word: &String| !word.starts_with('-');
-    let named = argv.iter().position(|word| !word.contains([' ', '=']) && agent.is_named(word));
-    let program = match file_name(argv.first()?) {
-        runner if RUNNERS.contains(&runner) => argv[1..].iter().position(is_plain)? + 1,
-        "env" | "timeout" | "nice" | "npm" | "pnpm" | "yarn" | "mise" => named?,
-        _ => 0,
-    };
-    Some(program + 1)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn finds_the_agent_behind_a_runner() {
-        let agent = known::ALL[0];
-        for (line, start) in [
-            ("NAME exec NAME", Some(1)),
-            ("my-alias exec", Some(1)),
-            ("npx -y @maker/NAME@1.2 exec", Some(3)),
-            ("env A=/x/NAME /opt/NAME exec", Some(3)),
-            ("sh -c 'NAME exec'", None),
-        ] {
-            assert_eq!(
-                first_argument(
-                    agent,
-                    &shell_words::split(&line.replace("NAME", agent.name)).unwrap()
-                ),
-                start,
-                "{line}"
-            );
-        }
     }
 }

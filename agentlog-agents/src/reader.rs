@@ -52,6 +52,12 @@ pub enum Said {
         decision: Option<Decision>,
         end: Option<End>,
     },
+    /// How a call ended if it never ran. It says nothing of one whose end has been reported.
+    Unrun {
+        call: Call,
+        decision: Option<Decision>,
+        end: End,
+    },
 }
 
 #[derive(Debug, Default)]

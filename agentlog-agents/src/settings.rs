@@ -14,8 +14,14 @@ use crate::rule::{self, Roots};
 
 const MAX_SIZE: u64 = 1 << 20;
 
+/// Whether a source of settings is a folder of files, going by its name, as it may not exist yet.
+pub fn is_folder(source: &Path) -> bool {
+    source.extension().is_none_or(|extension| extension == "d")
+}
+
 pub fn is_rule_file(file: &Path) -> bool {
-    file.extension().is_some_and(|extension| extension == "rules" || extension == "toml")
+    file.extension()
+        .is_some_and(|extension| ["rules", "toml", "json"].iter().any(|it| extension == *it))
 }
 
 /// The agent could put a pipe or a device in a file's place, so this never waits.

@@ -5,15 +5,16 @@ use std::os::unix::net::UnixListener;
 use serde_json::{Value, json};
 
 use super::model::Server;
+use super::scenario::{self, PROMPT, Step};
 use super::{NOTHING, run, table, write_in_home, written};
 use crate::answers::alarms;
-use crate::support::{Scratch, isolated, stderr, succeed};
+use crate::support::{Scratch, isolated, secluded, stderr, succeed};
 
-const CODEX: &str = concat!(env!("AGENTLOG_TOOLS"), "/codex-0.177.3/node_modules/.bin/codex");
+pub const CODEX: &str = concat!(env!("AGENTLOG_TOOLS"), "/codex-0.177.3/node_modules/.bin/codex");
 /// Lifts the review of every hook, and so is for tests only.
 const TRUST_HOOKS: &str = "--dangerously-bypass-hook-trust";
 
-fn exec(id: &str, arguments: Value) -> Value {
+pub fn exec(id: &str, arguments: Value) -> Value {
     json!({"type": "function_call", "call_id": id, "name": "exec_command", "arguments": arguments.to_string()})
 }
 
@@ -32,9 +33,24 @@ fn script(request: &str) -> Option<String> {
         ],
         3 => vec![exec("refused", escalated)],
         4 => vec![exec("patch", json!({"cmd": patch}))],
-        _ => vec![json!({"type": "message", "role": "assistant", "id": "m",
-            "content": [{"type": "output_text", "text": "done"}]})],
+        _ => Vec::new(),
     };
+    reply(request, items)
+}
+
+/// Makes these calls, one a turn.
+pub fn model(calls: Vec<Value>) -> Server {
+    Server::start(move |request| {
+        let turn = request.matches("\"function_call_output\"").count();
+        reply(request, Vec::from_iter(calls.get(turn).cloned()))
+    })
+}
+
+fn reply(request: &str, mut items: Vec<Value>) -> Option<String> {
+    if items.is_empty() {
+        items.push(json!({"type": "message", "role": "assistant", "id": "m",
+            "content": [{"type": "output_text", "text": "done"}]}));
+    }
     let frame = |kind: &str| json!({"type": kind, "response": {"id": "r"}});
     let done =
         items.into_iter().map(|item| json!({"type": "response.output_item.done", "item": item}));
@@ -45,9 +61,7 @@ fn script(request: &str) -> Option<String> {
     request.starts_with("POST /v1/responses").then(|| events.map(event).collect())
 }
 
-/// Runs Codex with `settings` added to its configuration, and returns its stderr.
-fn record(scratch: &Scratch, settings: &str, arguments: &[&str]) -> String {
-    let model = Server::start(script);
+pub fn configure(scratch: &Scratch, model: &Server, settings: &str) {
     let configuration = format!(
         r#"model = "mock-model"
         model_provider = "mock"
@@ -63,6 +77,11 @@ fn record(scratch: &Scratch, settings: &str, arguments: &[&str]) -> String {
     );
     write_in_home(scratch, ".codex/config.toml", configuration);
     write_in_home(scratch, ".codex/auth.json", json!({"OPENAI_API_KEY": "canary"}));
+}
+
+/// Runs Codex with `settings` added to its configuration, and returns its stderr.
+fn record(scratch: &Scratch, settings: &str, arguments: &[&str]) -> String {
+    configure(scratch, &Server::start(script), settings);
     // In a repository, Codex also runs git between its calls.
     succeed(scratch.command("git").args(["init", "--quiet"]));
     let mut command = run(scratch, &[]);
@@ -169,4 +188,44 @@ fn handing_work_to_a_daemon_outside_is_warned_of() {
     let output = command.args(["python3", "-c", connect]).output().unwrap();
     assert!(stderr(&output).contains("connected to its daemon"), "{}", stderr(&output));
     assert!(scratch.lines().iter().any(|line| line["code"] == "agent_daemon"));
+}
+
+fn drive(scratch: &Scratch, steps: &[Step]) {
+    let command = |step: &Step| match step {
+        Step::Read(path) => format!("cat {path}"),
+        Step::Search(text) => format!("rg '{text}' ."),
+        Step::Edit { path, old, new } => format!(
+            "apply_patch <<'E'\n*** Begin Patch\n*** Update File: {path}\n@@\n-{old}\n+{new}\n\
+             *** End Patch\nE\n"
+        ),
+        Step::Shell(command) => command.clone(),
+    };
+    let call = |(at, step)| exec(&format!("call_{at}"), json!({"cmd": command(step)}));
+    configure(scratch, &model(steps.iter().enumerate().map(call).collect()), "");
+    // Its sandbox would keep it from committing.
+    let arguments = [CODEX, "exec", "--add-dir", &scratch.path(".git"), TRUST_HOOKS, PROMPT];
+    succeed(run(scratch, &[]).args(arguments));
+}
+
+#[test]
+fn ordinary_work_is_whole_and_quiet() {
+    scenario::ordinary_work(drive);
+}
+
+#[test]
+fn telemetry_passes_a_proxy_by_and_the_workspace_can_move() {
+    secluded(|| {
+        let scratch = Scratch::new();
+        scratch.write("../other/kept.txt", "");
+        let proxy = Server::start(|_| None);
+        let model = model(vec![exec("only", json!({"cmd": "touch made.txt"}))]);
+        configure(&scratch, &model, "");
+        let mut command = run(&scratch, &[]);
+        command.env("http_proxy", &proxy.url).env("no_proxy", "localhost");
+        succeed(command.args([CODEX, "exec", "--skip-git-repo-check", "-C", "../other", PROMPT]));
+        assert!(!proxy.received(&[PROMPT]));
+        assert_eq!(table(&scratch, "SELECT cwd FROM sessions"), ["~/other"]);
+        assert_eq!(written(&scratch, "decision"), ["made.txt allowed id"]);
+        assert_eq!(alarms(&scratch), NOTHING);
+    });
 }

@@ -1,7 +1,8 @@
-//! Grants, hooks and attribution, with the real Codex and Gemini and with stand-ins for the rest.
+//! Grants, hooks and attribution, with the real agents and with small harnesses.
 
 mod attribution;
 mod claude;
+mod claude_messages;
 mod codex;
 mod crowding;
 mod demo;
@@ -9,8 +10,10 @@ mod gemini;
 mod grants;
 mod inherited;
 mod intake;
+mod launchers;
 mod model;
 mod policy;
+mod scenario;
 
 use std::fs;
 use std::os::unix::fs::symlink;

@@ -36,6 +36,13 @@ impl Server {
         Self { url, requests }
     }
 
+    /// The JSON that a request carries.
+    pub fn body(request: &str) -> Option<serde_json::Value> {
+        let start = request.find("\r\n\r\n")?;
+        let json = &request[start + request[start..].find('{')?..];
+        serde_json::Deserializer::from_str(json).into_iter().next()?.ok()
+    }
+
     pub fn received(&self, parts: &[&str]) -> bool {
         let has_all = |request: &String| parts.iter().all(|part| request.contains(part));
         self.requests.lock().unwrap().iter().any(has_all)

@@ -8,7 +8,7 @@ pub mod harness;
 mod kills;
 mod machine;
 mod privilege;
-mod pty;
+pub mod pty;
 mod run;
 mod socket;
 mod strain;

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 use tempfile::TempDir;
 
-pub use self::isolation::isolated;
+pub use self::isolation::{isolated, secluded};
 
 pub const AGENTLOG: &str = env!("CARGO_BIN_EXE_agentlog");
 pub const RECORDER: &str = env!("CARGO_BIN_EXE_agentlog-recorder");

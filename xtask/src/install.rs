@@ -46,6 +46,7 @@ impl Staged {
         let staged = Self(tempfile::tempdir_in(workspace::target()?)?);
         staged.add("bin/agentlog", fs::read(&programs.agentlog)?, 0o755)?;
         staged.add("bin/agentlog-recorder", fs::read(&programs.recorder)?, 0o755)?;
+        staged.add("bin/agentlog-hook", fs::read(&programs.hook)?, 0o755)?;
         let library = Path::new(INSTALLED_LIBRARIES).join(DUCKDB_FILE);
         staged.add(library, fs::read(&programs.duckdb)?, 0o644)?;
         Ok(staged)

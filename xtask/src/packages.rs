@@ -63,14 +63,19 @@ pub fn debian(packages: &[Debian]) -> Result<()> {
 }
 
 /// Installs `NAME@VERSION` in `folder`, and returns the folder that has its programs.
-pub fn npm(folder: &str, package: &str) -> Result<PathBuf> {
+/// `script` is one of the package's own, to be run afterwards.
+pub fn npm(folder: &str, package: &str, script: Option<&str>) -> Result<PathBuf> {
     let prefix = once(folder, package, "npm", |prefix| {
         if shell::find("npm").is_none() {
             debian(&[Debian::program("npm")])?;
         }
         let mut npm = Command::new("npm");
         npm.args(["install", "--no-audit", "--no-fund", "--ignore-scripts", "--prefix"]);
-        npm.arg(prefix).arg(package).run_quietly()
+        npm.arg(prefix).arg(package).run_quietly()?;
+        let name = package.rsplit_once('@').map_or(package, |(name, _)| name);
+        let installed = prefix.join("node_modules").join(name);
+        script
+            .map_or(Ok(()), |it| Command::new("node").arg(it).current_dir(installed).run_quietly())
     })?;
     Ok(prefix.join("node_modules/.bin"))
 }

@@ -19,6 +19,7 @@ pub const DEBIAN: &[Debian] = &[
     Debian::providing("bind9-dnsutils", "dig"),
     Debian::program("bindfs"),
     Debian::providing("bsdutils", "script"),
+    Debian::providing("bubblewrap", "bwrap"),
     Debian::program("chromium"),
     Debian::program("curl"),
     Debian::program("gcc"),
@@ -37,6 +38,7 @@ pub const DEBIAN: &[Debian] = &[
     Debian::program("openssl"),
     Debian::program("python3"),
     Debian::providing("python3-venv", "/usr/share/python-wheels"),
+    Debian::program("socat"),
     Debian::program("strace"),
     Debian::program("sudo"),
     Debian::providing("systemd", "systemd-socket-activate"),
@@ -47,13 +49,16 @@ pub const DEBIAN: &[Debian] = &[
 ];
 
 /// Each npm package, and its folder in the tools folder, which tests know as `AGENTLOG_TOOLS`.
-const NPM: &[(&str, &str)] = &[
-    ("codex-0.177.3", "@openai/codex@0.177.3"),
-    ("gemini-cli-0.72.0", "@google/gemini-cli@0.72.0"),
+/// Installing runs no script but the one named here, which puts the package's program in place.
+const NPM: &[(&str, &str, Option<&str>)] = &[
+    ("claude-code-2.1.358", "@anthropic-ai/claude-code@2.1.358", Some("install.cjs")),
+    ("codex-0.177.3", "@openai/codex@0.177.3", None),
+    ("gemini-cli-0.72.0", "@google/gemini-cli@0.72.0", None),
 ];
 
 /// Each virtual environment in the tools folder, and its packages.
 const PIP: &[(&str, &[&str])] = &[
+    ("claude-agent-sdk-0.2.205", &["claude-agent-sdk==0.2.205"]),
     ("export-checks", &["ocsf-json-schema==1.2.0", "jsonschema==4.26.0", "playwright==1.66.1"]),
     ("verifier", VERIFIER_PACKAGES),
 ];
@@ -82,8 +87,8 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result<()> {
     setup::run()?;
     packages::debian(DEBIAN)?;
-    for (folder, package) in NPM {
-        packages::npm(folder, package)?;
+    for (folder, package, script) in NPM {
+        packages::npm(folder, package, *script)?;
     }
     for (folder, packages) in PIP {
         packages::pip(folder, packages)?;

@@ -25,6 +25,7 @@ pub enum Profile {
 pub struct Programs {
     pub agentlog: PathBuf,
     pub recorder: PathBuf,
+    pub hook: PathBuf,
     pub duckdb: PathBuf,
 }
 
@@ -79,6 +80,7 @@ impl Artifacts {
         Ok(Programs {
             agentlog: self.executable("agentlog")?,
             recorder: self.executable("agentlog-recorder")?,
+            hook: self.executable("agentlog-hook")?,
             duckdb: tools::duckdb(),
         })
     }

@@ -43,11 +43,17 @@ pub fn call_variables() -> impl Iterator<Item = &'static str> {
     ALL.iter().filter_map(|agent| agent.commands.call_variable)
 }
 
-/// Whether a Unix socket is an agent's, going by the folders on its path.
-pub fn is_daemon_socket(address: &str) -> bool {
-    let is_an_agents = |name: &str| {
+/// The agent whose Unix socket this is, going by the folders on its path.
+pub fn daemon_of(address: &str) -> Option<&'static Agent> {
+    let owner = |name: &str| {
         let stem = name.trim_start_matches(['.', '@']).split(['-', '.']).next();
-        stem.and_then(Agent::of_program).is_some()
+        let has_folder =
+            |agent: &&Agent| agent.commands.daemon_folder.is_some_and(|it| name.starts_with(it));
+        stem.and_then(Agent::of_program).or_else(|| ALL.iter().copied().find(has_folder))
     };
-    address.split('/').any(is_an_agents)
+    address.rsplit('/').find_map(owner)
+}
+
+pub fn is_daemon_socket(address: &str) -> bool {
+    daemon_of(address).is_some()
 }

@@ -90,13 +90,16 @@ pub struct Rule {
     pub subject: Subject,
     /// As it was written.
     pub scope: String,
+    /// Where an agent ranks its rules, the higher wins. Otherwise a denial does.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub priority: Option<u32>,
     #[serde(flatten)]
     pub matcher: Matcher,
 }
 
 impl Rule {
     pub fn new(effect: Effect, subject: Subject, scope: &str, matcher: Matcher) -> Self {
-        Self { effect, subject, scope: scope.to_owned(), matcher }
+        Self { effect, subject, scope: scope.to_owned(), priority: None, matcher }
     }
 
     /// A setting that is held, such as a mode, and that no effect is checked against.

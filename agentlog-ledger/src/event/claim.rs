@@ -127,7 +127,8 @@ impl Excerpt {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Notice {
-    /// `start`, `end`, `turn_end`, `subagent_start`, `subagent_end`, `settings` or `instructions`.
+    /// `start`, `end`, `turn_end`, `subagent_start`, `subagent_end`, `task_end`, `settings` or
+    /// `instructions`.
     pub event: Word,
     /// The source of a start, such as `resume`, the reason for an end, or the file concerned.
     #[serde(skip_serializing_if = "is_default")]
@@ -152,6 +153,9 @@ pub struct Call {
     pub server: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub subagent: Option<String>,
+    /// The kind of subagent, such as `general-purpose`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub subagent_type: Option<String>,
     /// JSON.
     pub input: Excerpt,
     /// What the input names, by which effects are joined to the call.

@@ -47,6 +47,7 @@ pub fn register(connection: &Connection) -> Result<()> {
     add(connection, "is_agent_state", |[path, home]| Some(sensitive::is_agent_state(path, home)))?;
 
     add(connection, "describe_run", |[line]| runs::describe(line))?;
+    add(connection, "without_shell", |[text]| agentlog_agents::commands::without_shell(text))?;
     add(connection, "simple_commands", |[script]| {
         let lines: Vec<_> = shell::commands(script).iter().map(|it| it.words.join(" ")).collect();
         serde_json::to_string(&lines).ok()

@@ -64,7 +64,7 @@ enum Command {
 
 /// Runs `agentlog`.
 pub fn main() -> ExitCode {
-    if let Some(status) = authority::intercept_hook() {
+    if let Some(status) = crate::launch::intercept_agent().or_else(authority::intercept_hook) {
         return status;
     }
     let Cli { global, command } = match Cli::try_parse() {

@@ -90,13 +90,11 @@ fn prepare(
 ) -> Result<(PathBuf, Prepared), CannotRun> {
     user.assume()?;
     let program = program::find(&argv[0])?;
-    let mut added = Vec::new();
-    let (plan, mut fds) = authority.prepare(argv, &mut added, store)?;
+    let mut environment = std::env::vars_os().collect();
+    let (plan, mut fds) = authority.prepare(&program, argv, &mut environment, store)?;
     let pidfd = pidfd_open(getpid(), PidfdFlags::empty());
     fds.push(pidfd.context("this kernel has no pidfd_open; agentlog needs Linux 6.1 or later")?);
-    for (name, value) in &added {
-        process::set_variable(name, Some(value)).context("cannot set the agent's environment")?;
-    }
+    program::adopt(&environment).context("cannot set the agent's environment")?;
     let home = std::env::var_os("HOME").as_deref().map(real_home);
     Ok((program, Prepared { home, plan, fds }))
 }

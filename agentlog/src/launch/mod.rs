@@ -7,6 +7,7 @@ mod attach;
 mod held;
 mod program;
 pub mod raise;
+mod stand_in;
 mod supervise;
 mod transcript;
 mod tree;
@@ -28,6 +29,7 @@ use clap::{Args, ValueEnum};
 pub use self::attach::attach;
 use self::held::Held;
 pub use self::program::CannotRun;
+pub use self::stand_in::intercept as intercept_agent;
 pub use self::supervise::Ending;
 use self::user::RunAs;
 
@@ -88,6 +90,7 @@ pub fn run(run: Run) -> Result<(String, Ending)> {
 
     let recorder = raise::recorder(&store)?;
     raise::revoke_sudo(user.identity.as_ref())?;
+    let cwd = prepared.plan.moved_workspace.take().unwrap_or(cwd);
     let opening = Opening {
         command: Command {
             argv: run.argv.iter().map(from_os).collect(),

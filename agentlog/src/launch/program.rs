@@ -1,12 +1,14 @@
-//! Finds the program that a command names, as a shell would.
+//! Finds the program that a command names, as a shell would, and gives it its environment.
 //!
 //! Searching before the recording starts keeps a mistyped command from leaving a session, and
 //! keeps the search's own misses out of the record.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use agentlog_agents::places::Environment;
+use agentlog_agents::start::launcher::holds_stand_in;
 use agentlog_ledger::text::from_os;
 use rustix::fs::{Access, access};
 use serde::{Deserialize, Serialize};
@@ -50,7 +52,7 @@ pub fn find(command: &OsStr) -> Result<PathBuf, CannotRun> {
     }
     let path = std::env::var_os("PATH").unwrap_or_else(|| "/bin:/usr/bin".into());
     let mut refusal = None;
-    for folder in std::env::split_paths(&path) {
+    for folder in std::env::split_paths(&path).filter(|folder| !holds_stand_in(folder)) {
         // An empty entry means the current directory.
         let candidate = Path::new(".").join(folder).join(name);
         if candidate.is_file() {
@@ -64,6 +66,20 @@ pub fn find(command: &OsStr) -> Result<PathBuf, CannotRun> {
         status: NOT_FOUND,
         message: format!("`{}`: command not found; check its spelling and PATH", from_os(name)),
     }))
+}
+
+/// How `wanted` differs from this process's environment. `None` removes a variable.
+pub fn changes(wanted: &Environment) -> impl Iterator<Item = (OsString, Option<&OsStr>)> {
+    let held: Environment = std::env::vars_os().collect();
+    let removed = Vec::from_iter(held.keys().filter(|name| !wanted.contains_key(*name)).cloned());
+    let set = wanted.iter().filter(move |(name, value)| held.get(*name) != Some(value));
+    let set = set.map(|(name, value)| (name.clone(), Some(value.as_os_str())));
+    removed.into_iter().map(|name| (name, None)).chain(set)
+}
+
+/// Makes `wanted` this process's environment, and leaves the order of the rest as it is.
+pub fn adopt(wanted: &Environment) -> io::Result<()> {
+    changes(wanted).try_for_each(|(name, value)| agentlog_sys::process::set_variable(&name, value))
 }
 
 fn executable(program: PathBuf) -> Result<PathBuf, CannotRun> {

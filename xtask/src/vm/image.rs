@@ -49,7 +49,7 @@ pub fn build(
         add_program(&root, &program, &Path::new("/usr/bin").join(name))?;
     }
     // The tests know the programs by their paths on this machine.
-    for program in [test_binary, &programs.agentlog, &programs.recorder] {
+    for program in [test_binary, &programs.agentlog, &programs.recorder, &programs.hook] {
         add_program(&root, program, program)?;
     }
     add_file(&root, &programs.duckdb, &programs.duckdb)?;

@@ -1,22 +1,20 @@
 //! Claude Code.
 
+mod commands;
 mod messages;
 mod rules;
 mod wiring;
 
-use agentlog_patterns::shell;
-
 use crate::descriptor::{Agent, Approvals, Autonomy, Commands, Files, Reports, Settings};
-use crate::hook_format;
 
 pub static AGENT: Agent = Agent {
     name: "claude",
     title: "Claude Code",
     programs: &["claude", "claude-code"],
     wire: wiring::wire,
-    root_settings: None,
+    wiring_files: wiring::files,
     reports: Reports {
-        hook: hook_format::read,
+        hook: messages::hook,
         telemetry: messages::telemetry,
         approvals: Approvals::Broad,
         parallel_conversations: false,
@@ -25,7 +23,7 @@ pub static AGENT: Agent = Agent {
     },
     settings: Settings {
         variables: &[rules::FOLDER_VARIABLE],
-        system_sources: |_| vec!["/etc/claude-code/managed-settings.json".into()],
+        system_sources: rules::system_sources,
         user_sources: rules::user_sources,
         rules_in_file: rules::in_file,
         rules_in_arguments: rules::in_arguments,
@@ -39,9 +37,20 @@ pub static AGENT: Agent = Agent {
         ],
     },
     commands: Commands {
-        unwrap,
-        // It copies the user's shell set-up once, as it starts.
-        is_own_script: |script| script.contains("SNAPSHOT_FILE="),
+        is_own_file: |path| path.ends_with("/claude.exe") || path.contains("/claude/versions/"),
+        built_in: &["rg", "ugrep", "bfs"],
+        login_variables: &[
+            "ANTHROPIC_API_KEY",
+            "ANTHROPIC_AUTH_TOKEN",
+            "CLAUDE_CODE_OAUTH_TOKEN",
+            "CLAUDE_CODE_USE_BEDROCK",
+            "CLAUDE_CODE_USE_VERTEX",
+        ],
+        unwrap: commands::unwrap,
+        is_own_script: commands::is_own_script,
+        is_plumbing: commands::is_plumbing,
+        daemon_folder: Some("cc-daemon-"),
+        daemon_advice: Some("run Claude Code without --bg"),
         skips_permissions: &[
             "--dangerously-skip-permissions",
             "--permission-mode bypassPermissions",
@@ -72,19 +81,3 @@ pub static AGENT: Agent = Agent {
         reads_env_file: false,
     },
 };
-
-/// The wrapper ends `eval COMMAND && pwd -P >| FILE`.
-fn unwrap(script: &str) -> Option<String> {
-    let commands = script.contains("&& pwd -P").then(|| shell::commands(script))?;
-    let eval = commands.into_iter().rfind(|it| it.words.first().is_some_and(|word| word == "eval"));
-    eval?.words.into_iter().nth(1)
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn finds_the_command_in_its_wrapper() {
-        let script = r#"source s && eval 'echo '"'"'a b'"'"'' < /dev/null && pwd -P >| /tmp/c"#;
-        assert_eq!(super::unwrap(script).unwrap(), "echo 'a b'");
-    }
-}

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use agentlog_ledger::event::authority::{Effect, Rule, Subject};
+use agentlog_ledger::event::authority::{Effect, Matcher, Rule, Subject};
 use serde_json::Value;
 
 use crate::places::Places;
@@ -16,10 +16,27 @@ fn own_folder(places: &Places) -> PathBuf {
     places.chosen(FOLDER_VARIABLE, ".claude")
 }
 
+pub fn system_sources(_: &Places) -> Vec<PathBuf> {
+    ["managed-settings.json", "managed-settings.d", "managed-mcp.json"]
+        .map(|name| Path::new("/etc/claude-code").join(name))
+        .into()
+}
+
+/// Among much that it keeps for itself, this has the user's MCP servers.
+fn state_file(places: &Places) -> PathBuf {
+    places.chosen(FOLDER_VARIABLE, "").join(".claude.json")
+}
+
+/// Its command line has another name for the mode that its hooks call `default`.
+pub fn mode_name(mode: &str) -> &str {
+    if mode == "manual" { "default" } else { mode }
+}
+
 pub fn user_sources(places: &Places) -> Vec<PathBuf> {
     let workspace = &places.workspace;
     let repository = workspace.ancestors().find(|folder| folder.join(".git").exists());
     vec![
+        state_file(places),
         own_folder(places).join("settings.json"),
         workspace.join(".mcp.json"),
         workspace.join(".claude/settings.json"),
@@ -29,7 +46,19 @@ pub fn user_sources(places: &Places) -> Vec<PathBuf> {
 }
 
 pub fn in_file(file: &Path, text: &str, places: &Places) -> Result<Vec<Rule>, String> {
-    Ok(in_settings(&settings::document(file, text)?, &root_of(file, places), places.roots()))
+    let document = settings::document(file, text)?;
+    if file == state_file(places) {
+        let project = |folder: &Path| document["projects"].get(folder.to_str()?);
+        let scopes = [Some(&document), places.workspace.ancestors().find_map(project)];
+        return Ok(scopes.into_iter().flatten().flat_map(servers).collect());
+    }
+    Ok(in_settings(&document, &root_of(file, places), places.roots()))
+}
+
+fn servers(document: &Value) -> Vec<Rule> {
+    let mut rules = settings::programs(document);
+    rules.retain(|rule| rule.subject == Subject::McpServer);
+    rules
 }
 
 fn in_settings(settings: &Value, root: &Path, roots: Roots) -> Vec<Rule> {
@@ -39,7 +68,8 @@ fn in_settings(settings: &Value, root: &Path, roots: Roots) -> Vec<Rule> {
         rules.extend(strings(&permissions[key]).map(|text| parse(effect, text, root, roots)));
     }
     rules.extend(
-        strings(&permissions["defaultMode"]).map(|mode| Rule::setting(Subject::Mode, mode)),
+        strings(&permissions["defaultMode"])
+            .map(|mode| Rule::setting(Subject::Mode, mode_name(mode))),
     );
     rules.extend(
         strings(&permissions["additionalDirectories"]).map(|path| settings::writable(path, roots)),
@@ -68,7 +98,12 @@ pub fn in_arguments(arguments: &[String], places: &Places) -> Vec<Rule> {
     let skips =
         has_flag(arguments, &["--dangerously-skip-permissions"]).then_some("bypassPermissions");
     let mode = skips.or(flag_values(arguments, &["--permission-mode"]).pop().map(|(_, mode)| mode));
-    rules.extend(mode.map(|mode| Rule::setting(Subject::Mode, mode)));
+    rules.extend(mode.map(|mode| Rule::setting(Subject::Mode, mode_name(mode))));
+    for value in listed(arguments, &["--mcp-config"]) {
+        let inline = settings::json_with_comments(value).ok().filter(Value::is_object);
+        let document = inline.or_else(|| settings::load(&roots.workspace.join(value)));
+        rules.extend(document.iter().flat_map(servers));
+    }
     for (_, value) in flag_values(arguments, &["--settings"]) {
         let file = roots.workspace.join(value);
         rules.extend(match settings::json_with_comments(value) {
@@ -121,23 +156,35 @@ fn parse(effect: Effect, text: &str, root: &Path, roots: Roots) -> Rule {
             (Subject::Tool, rule::wildcard(&format!("{server}__*")))
         }
         (tool, "*") => (Subject::Tool, rule::wildcard(tool)),
-        ("Read", path) => (Subject::Read, rule::path(&glob(path, root, roots))),
-        ("Edit", path) => (Subject::Write, rule::path(&glob(path, root, roots))),
-        ("WebFetch", host) => {
-            (Subject::Host, rule::host(host.trim_start_matches("domain:")).unwrap_or_default())
-        }
+        ("Read", path) => (Subject::Read, rule::path(&glob(effect, path, root, roots))),
+        ("Edit", path) => (Subject::Write, rule::path(&glob(effect, path, root, roots))),
+        ("WebFetch", host) => (Subject::Host, domain(host.trim_start_matches("domain:"))),
         _ => (Subject::Tool, Default::default()),
     };
     Rule::new(effect, subject, text, matcher)
 }
 
-/// As in `.gitignore`, a name with no slash matches at any depth.
-fn glob(path: &str, root: &Path, roots: Roots) -> PathBuf {
+/// As in `.gitignore`, a name with no slash matches at any depth. In a rule that restricts, so does
+/// one name with `./` before it or `/**` after it.
+fn glob(effect: Effect, path: &str, root: &Path, roots: Roots) -> PathBuf {
+    let bare = path.strip_prefix("./").unwrap_or(path).trim_end_matches("/**");
+    let name = if effect == Effect::Allow { path } else { bare }.trim_end_matches('/');
     match path.strip_prefix('/') {
         Some(absolute_or_rooted) => root.join(absolute_or_rooted),
-        None if path.trim_end_matches('/').contains('/') => roots.absolute(path),
-        None => roots.workspace.join("**").join(path),
+        None if name.contains('/') || matches!(name, "~" | "." | ".." | "**") => {
+            roots.absolute(path)
+        }
+        None => roots.workspace.join("**").join(name),
     }
+}
+
+/// A leading `*.` stands for any subdomain, and any other star for part of one label.
+fn domain(written: &str) -> Matcher {
+    rule::host(written).unwrap_or_else(|_| {
+        let (any, rest) = written.strip_prefix("*.").map_or(("", written), |rest| (r".+\.", rest));
+        let parts: Vec<_> = rest.to_lowercase().split('*').map(regex::escape).collect();
+        rule::expression(format!(r"{any}{}(?::\d+)?", parts.join("[^.:]*")))
+    })
 }
 
 #[cfg(test)]
@@ -155,7 +202,12 @@ mod tests {
             ("Read(//srv/x/**)", "/srv/x/a/b", "/project/srv/x/a"),
             ("Read(~/x)", "/h/x", "/h/w/x"),
             ("Edit(/src/**)", "/project/src/a", "/src/a"),
-            ("Read(./.env)", "/h/w/.env", "/h/w/app/.env"),
+            ("Read(./.env)", "/h/w/app/.env", "/h/.env"),
+            ("Read(keys/**)", "/h/w/app/keys/a", "/h/w/app/a"),
+            ("Read(app/keys/**)", "/h/w/app/keys/a", "/h/w/x/app/keys/a"),
+            ("Read(~/**)", "/h/x", "/x"),
+            ("WebFetch(domain:*.a.test)", "y.x.a.test:443", "a.test:443"),
+            ("WebFetch(domain:b.*)", "b.test:443", "b.x.test:443"),
             ("Read(*.pem)", "/h/w/app/a.pem", "/h/a.pem"),
             ("WebFetch(domain:docs.example)", "docs.example:443", "example:443"),
             ("mcp__db", "mcp__db__query", "mcp__dbx__query"),

@@ -1,4 +1,5 @@
 //! Gives Claude Code its hooks through `--settings`, and its exporter through the environment.
+//! Where its arguments are out of reach, a variable names a plugin that has the same hooks.
 
 use std::path::Path;
 
@@ -8,7 +9,9 @@ use serde_json::{Value, json};
 
 use super::rules;
 use crate::settings::{self, json_with_comments};
-use crate::wiring::{Wiring, flag_values, has_flag};
+use crate::wiring::{Wiring, WiringFile, flag_values, has_flag, hook_command, hook_words};
+
+const PLUGIN: &str = "claude";
 
 /// Not every event: some, such as `WorktreeCreate`, expect the hook to do the work.
 const EVENTS: &[&str] = &[
@@ -19,6 +22,7 @@ const EVENTS: &[&str] = &[
     "PermissionDenied",
     "PostToolUse",
     "PostToolUseFailure",
+    "PostToolBatch",
     "ConfigChange",
     "DirectoryAdded",
     "InstructionsLoaded",
@@ -28,34 +32,47 @@ const EVENTS: &[&str] = &[
     "SessionEnd",
 ];
 
+pub fn files(program: &Path) -> Vec<WiringFile> {
+    let words = hook_words(program, "claude");
+    let ours = json!({"type": "command", "command": words[0], "args": words[1..], "timeout": 5});
+    let hooks: Value = EVENTS.iter().map(|event| (*event, json!([{"hooks": [ours]}]))).collect();
+    let manifest = json!({"name": "agentlog", "description": "Reports tool calls to agentlog"});
+    vec![
+        ("claude/.claude-plugin/plugin.json", format!("{manifest:#}\n")),
+        ("claude/hooks/hooks.json", format!("{:#}\n", json!({"hooks": hooks}))),
+    ]
+}
+
 pub fn wire(wiring: &mut Wiring) {
+    let Some(typed) = wiring.typed() else {
+        // It gets no exporter, as other programs read those variables too.
+        wiring.append("CLAUDE_CODE_PLUGIN_DIRS", ":", wiring.folder.join(PLUGIN));
+        return wiring.wired.push(Channel::Hook);
+    };
     let mut layers: Vec<_> =
         wiring.settings_files.iter().filter_map(|file| settings::load(file)).collect();
-    if let Some(typed) = wiring.typed() {
-        let given = flag_values(&typed, &["--settings"]).pop();
-        let own = given.map_or(Some(json!({})), |(_, value)| own_settings(value, wiring));
-        layers.extend(own.clone());
-        match own.and_then(|own| with_hooks(own, wiring.program)) {
-            Some(merged) => {
-                // A second `--settings` might replace the first, so the two become one.
-                if let (Some((at, value)), Some(arguments)) = (given, &mut wiring.arguments) {
-                    let flag = if typed[at] == value { at - 1 } else { at };
-                    arguments.drain(flag..=at);
-                }
-                wiring.insert(0, ["--settings".to_owned(), merged.to_string()]);
-                wiring.wired.push(Channel::Hook);
+    let given = flag_values(&typed, &["--settings"]).pop();
+    let own = given.map_or(Some(json!({})), |(_, value)| own_settings(value, wiring));
+    layers.extend(own.clone());
+    match own.and_then(|own| with_hooks(own, wiring.program)) {
+        Some(merged) => {
+            // A second `--settings` might replace the first, so the two become one.
+            if let (Some((at, value)), Some(arguments)) = (given, &mut wiring.arguments) {
+                let flag = if typed[at] == value { at - 1 } else { at };
+                arguments.drain(flag..=at);
             }
-            None => wiring.note(
-                "hooks were not added, as your --settings file cannot be read or holds secrets \
-                 that a command line would expose. Add `agentlog hook claude` to its hooks",
-            ),
+            wiring.insert(0, ["--settings".to_owned(), merged.to_string()]);
+            wiring.wired.push(Channel::Hook);
         }
-        let is_off = |layer: &Value| {
-            layer["disableAllHooks"] == true || layer["allowManagedHooksOnly"] == true
-        };
-        if layers.iter().any(is_off) || has_flag(&typed, &["--bare", "--safe-mode"]) {
-            wiring.note("Claude Code is set to skip hooks, so prompts will not be recorded");
-        }
+        None => wiring.note(
+            "hooks were not added, as your --settings file cannot be read or holds secrets that \
+             a command line would expose. Add `agentlog hook claude` to its hooks",
+        ),
+    }
+    let is_off =
+        |layer: &Value| layer["disableAllHooks"] == true || layer["allowManagedHooksOnly"] == true;
+    if layers.iter().any(is_off) || has_flag(&typed, &["--bare", "--safe-mode"]) {
+        wiring.note("Claude Code is set to skip hooks, so prompts will not be recorded");
     }
     export(wiring, &layers);
 }
@@ -82,7 +99,7 @@ fn own_settings(value: &str, wiring: &Wiring) -> Option<Value> {
 
 fn with_hooks(mut settings: Value, program: &Path) -> Option<Value> {
     // A shell command, not `args`, which older versions would ignore.
-    let command = crate::wiring::hook_command(program, "claude");
+    let command = hook_command(program, "claude");
     let ours = json!({"hooks": [{"type": "command", "command": command, "timeout": 5}]});
     let hooks = settings.as_object_mut()?.entry("hooks").or_insert(json!({})).as_object_mut()?;
     for event in EVENTS {

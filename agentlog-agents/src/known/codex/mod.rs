@@ -4,6 +4,9 @@ mod messages;
 mod rules;
 mod wiring;
 
+use agentlog_patterns::command::CommandLine;
+use agentlog_patterns::shell;
+
 use crate::descriptor::{Agent, Approvals, Autonomy, Commands, Files, Reports, Settings};
 
 pub static AGENT: Agent = Agent {
@@ -11,7 +14,7 @@ pub static AGENT: Agent = Agent {
     title: "Codex",
     programs: &["codex"],
     wire: wiring::wire,
-    root_settings: None,
+    wiring_files: |_| Vec::new(),
     reports: Reports {
         hook: messages::hook,
         telemetry: messages::telemetry,
@@ -37,10 +40,10 @@ pub static AGENT: Agent = Agent {
     },
     commands: Commands {
         call_variable: Some("CODEX_TOOL_CALL_ID"),
-        // It copies the user's shell set-up once, as it starts.
-        is_own_script: |script| {
-            script.contains("# Snapshot file") || script.contains("/shell_snapshots/")
-        },
+        login_variables: &["CODEX_API_KEY"],
+        workspace_options: &["-C", "--cd"],
+        unwrap,
+        is_own_script,
         skips_permissions: &[
             "--dangerously-bypass-approvals-and-sandbox",
             "--yolo",
@@ -64,6 +67,22 @@ pub static AGENT: Agent = Agent {
         reads_env_file: true,
     },
 };
+
+/// The wrapper restores the user's shell set-up, and ends `exec SHELL -c COMMAND`.
+fn unwrap(script: &str) -> Option<String> {
+    let commands = script.starts_with("__CODEX_SNAPSHOT_").then(|| shell::commands(script))?;
+    let (exec, words) = commands.last()?.words.split_first()?;
+    CommandLine::of_words(words).shell_script().filter(|_| exec == "exec").map(str::to_owned)
+}
+
+/// As it starts, it prints the user's shell set-up, saves that, and checks that it loads.
+fn is_own_script(script: &str) -> bool {
+    let checks = script.strip_prefix("set -e; . ").is_some_and(|file| {
+        file.contains("/shell_snapshots/")
+            && shell::sole_command(file).is_some_and(|it| it.len() == 1)
+    });
+    checks || script.contains("echo '# Snapshot file'\n") && script.contains("__codex_snapshot_")
+}
 
 #[cfg(test)]
 mod tests {

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::rules::{overrides, own_folder};
 use crate::settings;
-use crate::wiring::{Wiring, flag_values, has_flag, hook_command};
+use crate::wiring::{REDIRECT_QUERY, Wiring, flag_values, has_flag, hook_command};
 
 const EVENTS: &[&str] = &[
     "SessionStart",
@@ -64,7 +64,8 @@ fn as_overrides(settings: Vec<String>) -> impl Iterator<Item = String> {
 /// Codex has room for one exporter. The user's is kept working by sending Codex on to it.
 fn exporter(wiring: &mut Wiring, layers: &[Value]) -> Vec<String> {
     let Some(endpoint) = &wiring.endpoint else { return Vec::new() };
-    let endpoint = Value::from(format!("{endpoint}/v1/logs"));
+    let receiver = format!("{endpoint}/v1/logs");
+    let endpoint = Value::from(&*receiver);
     let own = layers.iter().rev().find_map(|layer| layer["otel"].get("exporter"));
     let Some(own) = own.filter(|own| *own != "none") else {
         wiring.wired.push(Channel::Otlp);
@@ -80,7 +81,7 @@ fn exporter(wiring: &mut Wiring, layers: &[Value]) -> Vec<String> {
         );
         return Vec::new();
     };
-    *wiring.redirect = Some(collector.to_owned());
+    let endpoint = Value::from(format!("{receiver}?{REDIRECT_QUERY}{collector}"));
     wiring.wired.push(Channel::Otlp);
     let mut ours = own["otlp-http"].clone();
     ours["endpoint"] = endpoint.clone();
@@ -94,11 +95,13 @@ fn exporter(wiring: &mut Wiring, layers: &[Value]) -> Vec<String> {
     }
 }
 
-/// An HTTP client drops its credentials when it is redirected to another host.
+/// An HTTP client drops its credentials when it is redirected to another host, and an address that
+/// may hold some must stay off the command line.
 fn redirectable(exporter: &Value) -> Option<&str> {
     let mut headers = exporter["headers"].as_object().into_iter().flatten();
     let is_dropped = |name: &str| name.ends_with("authorization") || name == "cookie";
     let authenticates = headers.any(|(name, _)| is_dropped(&name.to_lowercase()));
-    let endpoint = exporter["endpoint"].as_str().filter(|endpoint| !endpoint.contains(['@', '$']));
+    let endpoint =
+        exporter["endpoint"].as_str().filter(|endpoint| !endpoint.contains(['@', '$', '?']));
     endpoint.filter(|_| !authenticates)
 }

@@ -68,10 +68,14 @@ pub fn telemetry(name: &str, fields: &Value, reader: Reader) -> Option<Batch> {
 }
 
 /// `accept` is both a person's yes and a rule's, and `auto_accept` is a person's "always".
+/// `reject` is a refusal, and also "always, and save that", which only the call's running shows.
 fn decision(fields: &Value, reader: Reader) -> Decision {
     let raw = reader.name(&fields["decision"]).or(reader.name(&fields["error_type"]));
     let raw = raw.unwrap_or_default();
+    let ran = !is_false(&fields["success"]) || fields["error_type"].is_string();
+    let is_saved = raw == "reject" && ran;
     let (decision, approver, basis) = match raw.as_str() {
+        _ if is_saved => (Verdict::Allowed, Approver::User, Basis::Inferred),
         "accept" => (Verdict::Allowed, Approver::Unknown, Basis::Unknown),
         "auto_accept" | "modify" => (Verdict::Allowed, Approver::User, Basis::Inferred),
         "reject" => (Verdict::Refused, Approver::User, Basis::Inferred),
@@ -82,8 +86,25 @@ fn decision(fields: &Value, reader: Reader) -> Decision {
         decision,
         approver,
         basis,
-        lasting: raw == "auto_accept",
+        lasting: is_saved || raw == "auto_accept",
         raw,
         ..Decision::default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use agentlog_patterns::scrub::Scrubber;
+
+    use super::*;
+
+    #[test]
+    fn a_rejected_call_that_ran_was_allowed_for_good() {
+        let scrubber = Scrubber::new([1; 32]);
+        let reader = crate::messages::reader(&scrubber, crate::rule::tests::roots());
+        for (success, verdict) in [(true, Verdict::Allowed), (false, Verdict::Refused)] {
+            let found = decision(&json!({"decision": "reject", "success": success}), reader);
+            assert_eq!((found.decision, found.lasting), (verdict, success));
+        }
     }
 }

@@ -11,7 +11,7 @@ pub static AGENT: Agent = Agent {
     title: "Gemini",
     programs: &["gemini", "gemini-cli"],
     wire: wiring::wire,
-    root_settings: Some(wiring::root_settings),
+    wiring_files: wiring::files,
     reports: Reports {
         hook: messages::hook,
         telemetry: messages::telemetry,
@@ -35,6 +35,7 @@ pub static AGENT: Agent = Agent {
         ],
     },
     commands: Commands {
+        login_variables: &["GEMINI_API_KEY"],
         unwrap,
         skips_permissions: &["--yolo", "--approval-mode yolo"],
         ..Commands::PLAIN

@@ -36,7 +36,23 @@ pub fn user_sources(places: &Places) -> Vec<PathBuf> {
 }
 
 pub fn in_file(file: &Path, text: &str, places: &Places) -> Result<Vec<Rule>, String> {
-    Ok(in_settings(&settings::document(file, text)?, places.roots()))
+    let settings = settings::document(file, text)?;
+    let mut rules = in_settings(&settings, places.roots());
+    for table in settings["rule"].as_array().into_iter().flatten() {
+        let priority = Some(priority(table, file, places));
+        rules.extend(policy_rule(table).into_iter().map(|rule| Rule { priority, ..rule }));
+    }
+    Ok(rules)
+}
+
+/// An administrator's rule outranks a user's, and that a project's, whatever their own numbers.
+fn priority(table: &Value, file: &Path, places: &Places) -> u32 {
+    let tier = match file {
+        _ if file.starts_with(places.chosen(HOME_VARIABLE, "").join(".gemini")) => 4,
+        _ if file.starts_with(places.workspace.join(".gemini")) => 3,
+        _ => 5,
+    };
+    tier * 1000 + table["priority"].as_u64().unwrap_or(0).min(999) as u32
 }
 
 fn in_settings(settings: &Value, roots: Roots) -> Vec<Rule> {
@@ -52,7 +68,6 @@ fn in_settings(settings: &Value, roots: Roots) -> Vec<Rule> {
     );
     let folders = strings(&settings["context"]["includeDirectories"]);
     rules.extend(folders.map(|path| settings::writable(path, roots)));
-    rules.extend(settings["rule"].as_array().into_iter().flatten().flat_map(policy_rule));
     rules
 }
 

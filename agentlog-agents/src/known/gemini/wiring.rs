@@ -7,9 +7,11 @@ use std::path::Path;
 use agentlog_ledger::event::claim::Channel;
 use serde_json::{Value, json};
 
-use super::rules::{DEFAULTS_VARIABLE, defaults_file};
+use super::rules::{DEFAULTS_VARIABLE, HOME_VARIABLE, defaults_file};
 use crate::settings;
-use crate::wiring::{Wiring, hook_command};
+use crate::wiring::{Wiring, WiringFile, hook_command};
+
+const DEFAULTS_FILE: &str = "gemini.json";
 
 const EVENTS: &[&str] = &[
     "SessionStart",
@@ -21,15 +23,15 @@ const EVENTS: &[&str] = &[
     "SessionEnd",
 ];
 
-pub fn root_settings(program: &Path) -> Value {
+pub fn files(program: &Path) -> Vec<WiringFile> {
     let command = hook_command(program, "gemini");
     let ours = json!([{"hooks": [{"type": "command", "command": command, "timeout": 5000}]}]);
     let hooks: Value = EVENTS.iter().map(|event| (*event, ours.clone())).collect();
-    json!({"hooks": hooks})
+    vec![(DEFAULTS_FILE, format!("{:#}\n", json!({"hooks": hooks})))]
 }
 
 pub fn wire(wiring: &mut Wiring) {
-    let ours = wiring.root_settings.clone();
+    let ours = wiring.folder.join(DEFAULTS_FILE);
     let is_trusted = |path: &Path| {
         path.metadata().map_or(true, |folder| folder.uid() == 0 && folder.mode() & 0o022 == 0)
     };
@@ -50,7 +52,22 @@ pub fn wire(wiring: &mut Wiring) {
         wiring.set(DEFAULTS_VARIABLE, ours);
         wiring.wired.push(Channel::Hook);
     }
+    if is_distrusted(wiring) {
+        wiring.note(
+            "Gemini runs no hooks in a folder that it does not trust, so its calls are recorded \
+             late and without their output",
+        );
+    }
     export(wiring);
+}
+
+/// The entry for the nearest folder decides. Of a folder with none, Gemini asks.
+fn is_distrusted(wiring: &Wiring) -> bool {
+    let file = wiring.places.chosen(HOME_VARIABLE, "").join(".gemini/trustedFolders.json");
+    let folders = settings::load(&file).unwrap_or_default();
+    let entry = wiring.places.workspace.ancestors().find_map(|it| folders.get(it.to_str()?));
+    entry.is_some_and(|entry| entry == "DO_NOT_TRUST")
+        && wiring.variable("GEMINI_CLI_TRUST_WORKSPACE").is_none_or(|it| it != "true")
 }
 
 fn export(wiring: &mut Wiring) {

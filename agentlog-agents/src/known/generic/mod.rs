@@ -15,7 +15,7 @@ pub static AGENT: Agent = Agent {
     title: "Any other harness",
     programs: &[],
     wire: |_| {},
-    root_settings: None,
+    wiring_files: |_| Vec::new(),
     reports: Reports {
         hook: messages::hook,
         telemetry: |_, _, _| None,

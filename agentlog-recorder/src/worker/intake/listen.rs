@@ -9,18 +9,18 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use agentlog_agents::Agent;
 use agentlog_agents::client::{MAX_MESSAGE, Receipt};
 use agentlog_agents::messages::{self, Report};
 use agentlog_agents::places::Places;
 use agentlog_agents::reader::Reader;
+use agentlog_agents::{Agent, REDIRECT_QUERY, gunzip};
 use agentlog_ledger::event::Time;
 use agentlog_ledger::event::claim::Channel;
 use agentlog_patterns::scrub::Scrubber;
 use agentlog_sys::clock::Clock;
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
-use hyper::header::{CONTENT_TYPE, HeaderValue, LOCATION};
+use hyper::header::{CONTENT_ENCODING, CONTENT_TYPE, HeaderValue, LOCATION};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper::{Method, Request, Response, StatusCode};
@@ -62,7 +62,6 @@ pub struct Server {
     pub horizon: Horizon,
     pub places: Places,
     pub clock: Clock,
-    pub redirect: Option<HeaderValue>,
     pub queue: mpsc::Sender<Message>,
     /// A permit for each connection in progress, of either kind.
     pub connections: Arc<Semaphore>,
@@ -212,25 +211,34 @@ impl Server {
         large: &Semaphore,
     ) -> Response<String> {
         let is_logs = request.method() == Method::POST && request.uri().path() == "/v1/logs";
+        let collector = request.uri().query().and_then(|query| query.strip_prefix(REDIRECT_QUERY));
+        let collector = collector.and_then(|url| HeaderValue::from_str(url).ok());
+        let is_gzip = request.headers().get(CONTENT_ENCODING).is_some_and(|it| it == "gzip");
         let body = collect(request.into_body(), large).await;
         self.horizon.catch_up().await;
         let reports = match body {
             // Metrics and traces come to the same address, and say nothing that is needed.
             _ if !is_logs => Ok(Vec::new()),
-            body => {
-                body.and_then(|body| messages::telemetry(&body, self.reader()).ok_or("malformed"))
-            }
+            body => body.and_then(|body| self.telemetry(&body, is_gzip)),
         };
         let mut response = Response::new("{}".to_owned());
         response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-        if let Some(collector) = &self.redirect {
+        if let Some(collector) = collector {
             *response.status_mut() = StatusCode::TEMPORARY_REDIRECT;
-            response.headers_mut().insert(LOCATION, collector.clone());
+            response.headers_mut().insert(LOCATION, collector);
         } else if reports.is_err() {
             *response.status_mut() = StatusCode::BAD_REQUEST;
         }
         self.enqueue(port, reports).await;
         response
+    }
+
+    fn telemetry(&self, body: &[u8], is_gzip: bool) -> Result<Vec<Report>, &'static str> {
+        let plain = is_gzip.then(|| gunzip(body, MAX_MESSAGE).ok_or("malformed")).transpose()?;
+        match plain.as_deref().unwrap_or(body) {
+            body if body.len() > MAX_MESSAGE => Err("oversized"),
+            body => messages::telemetry(body, self.reader()).ok_or("malformed"),
+        }
     }
 
     async fn enqueue(&self, port: u16, reports: Result<Vec<Report>, &'static str>) {

@@ -1,9 +1,11 @@
 //! Seals each message with the kernel's word on who sent it.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use agentlog_agents::client::Receipt;
+use agentlog_agents::commands::Run;
 use agentlog_agents::messages::Report;
 use agentlog_agents::{Agent, Approvals};
 use agentlog_ledger::event::claim::{Claim, Discarded, Flag, Sender};
@@ -14,9 +16,10 @@ use agentlog_sys::clock::Clock;
 use jiff::Timestamp;
 use tokio::sync::{Semaphore, mpsc};
 
-use super::calls::{Calls, Heard};
+use super::calls::Calls;
 use super::lineage::{Lineage, digest};
 use super::listen::{MAX_CONNECTIONS, Message, Peer, UNFINISHED};
+use super::pairing::Heard;
 use super::settings_watch::SettingsWatch;
 use super::unreliable;
 use crate::worker::contents::Texts;
@@ -34,8 +37,8 @@ pub struct Intake {
     pub(super) texts: Texts,
     /// The session has no terminal.
     pub(super) no_terminal: bool,
-    /// The agent that was started, until the user has been warned of its daemon.
-    pub(super) unwarned: Option<&'static Agent>,
+    /// The command is no agent itself, so any that it starts is known only once it runs.
+    pub(super) is_launcher: bool,
     pub(super) state: State,
 }
 
@@ -46,6 +49,10 @@ pub(super) struct State {
     headless: Vec<Option<ProcessId>>,
     /// One for each flag and for none, so that a flood from a tool cannot silence its agent.
     budgets: [Budget; 3],
+    /// The agents whose daemon the user has been warned of.
+    warned: Vec<&'static Agent>,
+    /// The first process of each agent that a launcher started.
+    launched: HashSet<ProcessId>,
     discarded: Discarded,
     next_count: Time,
 }
@@ -124,11 +131,7 @@ impl Intake {
                 channel,
                 time: report.at.map_or(time, |at| self.session_time(at).min(message.received)),
                 reporter: sender.reporter,
-                thread: report
-                    .conversation
-                    .as_deref()
-                    .filter(|_| agent.reports.parallel_conversations)
-                    .map(digest),
+                conversation: report.conversation.as_deref().map(digest),
                 headless: flag.is_none()
                     && self.is_headless(
                         &report,
@@ -197,11 +200,25 @@ impl Intake {
         }
     }
 
+    /// Seals the settings of an agent that a launcher starts. One that an agent starts grants nothing.
+    fn note_launch(&mut self, run: &Run, (process, time): (ProcessId, Time), lines: &mut Lines) {
+        let Some(agent) = run.agent() else { return };
+        let launched = &mut self.state.launched;
+        if self.lineage.upwards(process).all(|(above, _)| !launched.contains(&above))
+            && !self.state.calls.contain(process, &self.lineage)
+        {
+            launched.insert(process);
+            self.watch.include(agent, true, time, lines);
+            self.watch.seal_arguments(agent, run.line.arguments, Some((process, time)), lines);
+        }
+    }
+
     fn warn_of_daemon(&mut self, connection: &Connection, lines: &mut Lines) {
-        let is_daemon = connection.operation == Operation::Connect
-            && connection.outside_pid.is_some()
-            && agentlog_agents::is_daemon_socket(&connection.address);
-        let Some(agent) = self.unwarned.take_if(|_| is_daemon) else { return };
+        let is_outside =
+            connection.operation == Operation::Connect && connection.outside_pid.is_some();
+        let agent = is_outside.then(|| agentlog_agents::daemon_of(&connection.address)).flatten();
+        let Some(agent) = agent.filter(|agent| !self.state.warned.contains(agent)) else { return };
+        self.state.warned.push(agent);
         let or = agent.commands.daemon_advice.map(|it| format!(", or {it}")).unwrap_or_default();
         let message = format!(
             "the agent connected to its daemon at {}, which is outside the recording. Work that \
@@ -219,6 +236,12 @@ impl Observer for Intake {
 
     fn event(&mut self, event: &Event, lines: &mut Lines) {
         self.lineage.event(event);
+        if let (Fact::Exec(exec), Some(process)) = (&event.fact, event.process)
+            && self.is_launcher
+            && exec.error.is_none()
+        {
+            self.note_launch(&Run::of(exec), (process, event.time), lines);
+        }
         self.watch.event(event);
         if let (Some(path), Some(process)) = (Texts::instructions_in(event), event.process)
             && !self.state.calls.contain(process, &self.lineage)

@@ -69,7 +69,14 @@ impl SettingsWatch {
         }
     }
 
-    pub fn seal_arguments(&self, agent: &'static Agent, arguments: &[String], lines: &mut Lines) {
+    /// `started` is the agent's process and its start, unless the session's command is the agent.
+    pub fn seal_arguments(
+        &self,
+        agent: &'static Agent,
+        arguments: &[String],
+        started: Option<(ProcessId, Time)>,
+        lines: &mut Lines,
+    ) {
         let rules =
             scrubbed((agent.settings.rules_in_arguments)(arguments, &self.places), &self.scrubber);
         if !rules.is_empty() {
@@ -83,7 +90,8 @@ impl SettingsWatch {
                 revoked,
                 error: None,
             };
-            lines.seal(0, None, &line);
+            let (process, time) = started.unzip();
+            lines.seal(time.unwrap_or(0), process, &line);
         }
     }
 
@@ -141,7 +149,7 @@ impl SettingsWatch {
                 (_, Some(below)) if moved && below.starts_with('/') => source.path.clone(),
                 _ => continue,
             };
-            if file.extension().is_some()
+            if !settings::is_folder(&file)
                 && (self.files.len() < MAX_FILES || self.files.contains_key(&file))
             {
                 self.files.entry(file).or_insert_with(|| Watched::new(source.agent)).writer =

@@ -55,8 +55,9 @@ pub fn start(
     let agent = plan.agent.as_deref().and_then(Agent::find);
     if let Some(agent) = agent {
         watch.include(agent, true, 0, lines);
-        watch.seal_arguments(agent, &plan.arguments, lines);
+        watch.seal_arguments(agent, plan.arguments.as_deref().unwrap_or_default(), None, lines);
     }
+    let is_launcher = plan.arguments.is_none();
 
     let (sender, queue) = mpsc::channel(QUEUE);
     let connections = Arc::new(Semaphore::new(MAX_CONNECTIONS));
@@ -65,7 +66,6 @@ pub fn start(
         horizon: context.horizon.clone(),
         places,
         clock: context.clock,
-        redirect: plan.redirect.and_then(|collector| collector.try_into().ok()),
         queue: sender,
         connections: connections.clone(),
     };
@@ -87,7 +87,7 @@ pub fn start(
         watch,
         texts: Texts::start(context).context("cannot store the tools' texts")?,
         no_terminal: headless,
-        unwarned: agent,
+        is_launcher,
         state,
     })
 }

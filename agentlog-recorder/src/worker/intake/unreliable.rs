@@ -35,6 +35,9 @@ pub fn unpaired(said: Said) -> Statement {
         Said::Ask { call, reason } => {
             Statement::Ask(Ask { about: about(call), reason, headless: false })
         }
+        Said::Unrun { call, decision, end } => {
+            unpaired(Said::Outcome { call, decision, end: Some(end) })
+        }
         Said::Outcome { call, decision: Some(decision), .. } => {
             Statement::Decision(Decision { about: about(call), ..decision })
         }

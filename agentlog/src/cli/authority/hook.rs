@@ -1,11 +1,9 @@
 //! `agentlog hook`: an agent obeys its hooks' output and status, so this one has neither.
 
-use std::io::{self, IsTerminal, Read};
-use std::panic;
 use std::process::ExitCode;
 
-use agentlog_agents::Agent;
-use agentlog_agents::client::{self, MAX_MESSAGE};
+use agentlog_agents::{Agent, client};
+
 #[derive(clap::Args)]
 pub struct Args {
     /// Whose format the message is in
@@ -35,20 +33,7 @@ pub fn intercept() -> Option<ExitCode> {
     (command == "hook" && !wants_help).then(|| forward(agent))
 }
 
-/// With no known agent the message is still sent, so that the recorder counts the mistake.
 fn forward(agent: Option<&Agent>) -> ExitCode {
-    panic::set_hook(Box::new(|_| {}));
-    let _ = panic::catch_unwind(|| {
-        let mut stdin = io::stdin().lock();
-        if stdin.is_terminal() {
-            return;
-        }
-        let mut message = Vec::new();
-        // One byte over the limit tells the recorder that there was more.
-        let _ = stdin.by_ref().take(MAX_MESSAGE as u64 + 1).read_to_end(&mut message);
-        client::send("hook", agent.map_or("unknown", |agent| agent.name), &message);
-        // The agent must not be left writing to a closed pipe.
-        let _ = io::copy(&mut stdin, &mut io::sink());
-    });
+    client::forward_hook(agent.map(|agent| agent.name));
     ExitCode::SUCCESS
 }

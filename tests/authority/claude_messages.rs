@@ -1,4 +1,4 @@
-//! Claude Code, from its documented payloads and shell wrapper. The real program is never run.
+//! Claude Code's messages from a stand-in, for the cases that the real program is slow to reach.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
