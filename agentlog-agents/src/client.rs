@@ -14,6 +14,8 @@ use std::time::Duration;
 use agentlog_sys::process::{parent_of, peer};
 use rustix::net::{AddressFamily, SocketAddrUnix, SocketFlags, SocketType, connect, socket_with};
 
+use crate::descriptor::Agent;
+
 pub const MAX_MESSAGE: usize = 16 << 20;
 /// The sockets that a wired agent's hooks send to, with spaces between them.
 pub const SOCKETS_VARIABLE: &str = "AGENTLOG_SOCKETS";
@@ -53,6 +55,8 @@ pub fn forward_hook(agent: Option<&str>) {
         let _ = stdin.by_ref().take(MAX_MESSAGE as u64 + 1).read_to_end(&mut message);
         let is_word = |name: &&str| name.len() < 32 && name.bytes().all(|it| it.is_ascii_graphic());
         let agent = agent.filter(is_word).unwrap_or("unknown");
+        let added = Agent::find(agent).and_then(|agent| (agent.reports.add_to_hook)(&message));
+        let message = added.unwrap_or(message);
         // A variable can be handed on to a daemon, so it does not show where its holder is.
         let named = std::env::var(SOCKETS_VARIABLE).unwrap_or_default();
         if send_to(named.split_whitespace(), ("hook", agent, false), &message).is_empty() {

@@ -100,7 +100,8 @@ impl<'a> Run<'a> {
     /// has a call's wrapper or id is a call's, whatever it says.
     pub fn is_housekeeping(&self) -> bool {
         let is_unmarked = !self.is_wrapped && self.call_ids().next().is_none();
-        is_unmarked && self.is_only(asks_about_surroundings)
+        let is_own = |agent: &&Agent| self.is_only(agent.commands.is_own_command);
+        is_unmarked && (self.is_only(asks_about_surroundings) || known::ALL.iter().any(is_own))
     }
 
     /// The agent that runs such a script for itself.

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use agentlog_ledger::event::authority::Rule;
+use agentlog_ledger::event::claim::Approver;
 use agentlog_patterns::command::{CommandLine, script_stem};
 use agentlog_patterns::path::file_name;
 use serde::Serialize;
@@ -28,15 +29,32 @@ pub struct Agent {
     /// the store's `wiring` folder, where only root can change them.
     pub wiring_files: fn(&Path) -> Vec<WiringFile>,
     pub reports: Reports,
+    pub editor: Editor,
     pub settings: Settings,
     pub commands: Commands,
     pub files: Files,
+}
+
+/// How an editor drives it, over the Agent Client Protocol.
+pub struct Editor {
+    /// The subcommands or options with which it speaks the protocol.
+    pub options: &'static [&'static str],
+    /// Its hooks go on telling of its calls then, and say more than the protocol does.
+    pub reports_itself: bool,
+    /// What refused a call without asking, going by the failed call's raw output.
+    pub refuser: fn(&Value) -> Option<Approver>,
+}
+
+impl Editor {
+    pub const NONE: Self = Self { options: &[], reports_itself: false, refuser: |_| None };
 }
 
 /// How its messages are read, and how far they go.
 pub struct Reports {
     /// `None` means malformed. An event that is merely unknown says nothing.
     pub hook: fn(&Value, Reader) -> Option<Batch>,
+    /// Runs in the hook's process, and returns the message with more that only that can find out.
+    pub add_to_hook: fn(&[u8]) -> Option<Vec<u8>>,
     /// Takes a log record's name and attributes. `None` means that it is another agent's.
     pub telemetry: fn(&str, &Value, Reader) -> Option<Batch>,
     pub approvals: Approvals,
@@ -103,6 +121,8 @@ pub struct Commands {
     pub is_own_script: fn(&str) -> bool,
     /// Whether it runs this file with these arguments around a tool call, as its sandbox's proxy.
     pub is_plumbing: fn(&str, &CommandLine) -> bool,
+    /// Whether it runs this command for itself.
+    pub is_own_command: fn(&CommandLine) -> bool,
     /// The options that turn its permission checks off, each with its value after a space.
     pub skips_permissions: &'static [&'static str],
     /// How the folder of its daemon's socket begins, if not with its name.
@@ -134,6 +154,7 @@ impl Commands {
         call_variable: None,
         is_own_script: |_| false,
         is_plumbing: |_, _| false,
+        is_own_command: |_| false,
         skips_permissions: &[],
         daemon_folder: None,
         daemon_advice: None,

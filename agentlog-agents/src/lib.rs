@@ -4,12 +4,13 @@
 //! what such a folder is written with, and those after it serve every agent alike:
 //!
 //! ```text
-//! rule, settings, places, excerpt, reader, hook_format, wiring -> descriptor -> known
+//! rule, settings, places, excerpt, reader, answer, hook_format, wiring -> descriptor -> known
 //! known -> sensitive -> messages, commands, inherited, policy, start -> plan
 //! ```
 //!
 //! This crate is internal to agentlog, and can change in any release.
 
+mod answer;
 pub mod client;
 pub mod commands;
 mod descriptor;
@@ -30,7 +31,7 @@ pub mod start;
 mod wiring;
 
 pub use descriptor::{Agent, Approvals, Autonomy};
-pub use known::{ALL, HARNESS, call_variables, daemon_of, is_daemon_socket};
+pub use known::{ALL, HARNESS, acp, call_variables, daemon_of, is_daemon_socket};
 pub use otlp::gunzip;
 pub use plan::{Loaded, Options, Plan};
 pub use wiring::REDIRECT_QUERY;

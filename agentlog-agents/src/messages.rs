@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::descriptor::Agent;
+use crate::known::acp::{Dialogue, Entry};
 use crate::reader::{self, Batch, Reader, Said};
 use crate::rule::Roots;
 use crate::{known, otlp, sensitive};
@@ -58,13 +59,37 @@ pub fn telemetry(body: &[u8], reader: Reader) -> Option<Vec<Report>> {
     Some(otlp::records(body)?.iter().filter_map(read).flatten().collect())
 }
 
+/// Takes one entry of the relay's feed. The error is why it is discarded.
+pub fn editor(
+    dialogue: &mut Dialogue,
+    entry: &[u8],
+    reader: Reader,
+) -> Result<Vec<Report>, &'static str> {
+    let (from, at, line) = match Entry::decode(entry).ok_or("malformed")? {
+        Entry::Line { from, at, line } => (from, at, line),
+        Entry::Oversized => return Err("oversized"),
+        Entry::Flood => return Err("flood"),
+    };
+    // Either side may well accept bytes that are not text, and then act on the message.
+    let messages = match serde_json::from_str(&String::from_utf8_lossy(line)) {
+        Ok(Value::Array(batch)) => batch,
+        Ok(message) => vec![message],
+        Err(_) => return Err("malformed"),
+    };
+    let agent = dialogue.agent;
+    let batches = messages.iter().map(|message| dialogue.hear(from, message, at, reader));
+    Ok(batches.flat_map(|batch| reports(agent, batch, None, Some(at))).collect())
+}
+
 fn reports(
     agent: &'static Agent,
-    Batch { said, headless }: Batch,
-    conversation: Option<String>,
+    Batch { said, earlier, conversation, headless }: Batch,
+    usual_conversation: Option<String>,
     at: Option<Timestamp>,
 ) -> impl Iterator<Item = Report> {
-    said.into_iter().map(move |said| Report {
+    let conversation = conversation.or(usual_conversation);
+    let earlier = earlier.into_iter().map(|(at, said)| (Some(at), said));
+    earlier.chain(said.into_iter().map(move |said| (at, said))).map(move |(at, said)| Report {
         agent,
         conversation: conversation.clone(),
         at,

@@ -18,7 +18,8 @@ use crate::policy::PolicyFile;
 pub use crate::start::recording::places;
 use crate::start::recording::{Recording, workspace};
 use crate::start::{launcher, recognise};
-use crate::{client, inherited};
+use crate::wiring::has_flag;
+use crate::{client, inherited, known};
 
 #[derive(clap::Args)]
 #[group(id = "authority")]
@@ -64,6 +65,16 @@ impl Options {
 }
 
 impl Loaded {
+    /// Whether an editor drives the command, over its stdin and stdout.
+    pub fn has_editor(&self, argv: &[OsString]) -> bool {
+        let words: Vec<_> = argv.iter().map(from_os).collect();
+        let named = || words.iter().find_map(|word| Agent::of_program(word));
+        let speaks = |agent: &Agent| has_flag(&words, agent.editor.options);
+        self.wire
+            && !io::stdin().is_terminal()
+            && self.agent.or_else(named).is_some_and(|it| *it == known::acp::AGENT || speaks(it))
+    }
+
     /// Binds the listeners here, so that they are in the agent's network namespace.
     /// `program` is the file that `argv` runs, and `environment` becomes what it is to be given.
     pub fn prepare(

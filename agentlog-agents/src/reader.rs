@@ -7,6 +7,7 @@ use agentlog_ledger::event::claim::{Call, Decision, Excerpt, Grant, Notice};
 use agentlog_patterns::command::CommandLine;
 use agentlog_patterns::host::Host;
 use agentlog_patterns::scrub::Scrubber;
+use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::excerpt::{self, MAX_CONTENT, MAX_NAME, MAX_TEXT};
@@ -16,7 +17,8 @@ use crate::rule::Roots;
 const MAX_COMMAND: usize = 128 << 10;
 const MAX_PATHS: usize = 64;
 
-const PATH_FIELDS: &[&str] = &["file_path", "notebook_path", "absolute_path", "dir_path", "path"];
+const PATH_FIELDS: &[&str] =
+    &["file_path", "filePath", "notebook_path", "absolute_path", "dir_path", "path"];
 const PATCH_HEADINGS: &[&str] = &["Add File: ", "Update File: ", "Delete File: ", "Move to: "];
 const WRITING_VERBS: &[&str] = &["write", "edit", "replace", "patch", "create", "delete", "move"];
 
@@ -24,13 +26,17 @@ const WRITING_VERBS: &[&str] = &["write", "edit", "replace", "patch", "create", 
 #[derive(Debug, Default)]
 pub struct Batch {
     pub said: Vec<Said>,
+    /// What happened before the message was sent, and when. It comes before `said`.
+    pub earlier: Vec<(Timestamp, Said)>,
+    /// For a message that does not give it in the usual field.
+    pub conversation: Option<String>,
     /// The agent itself says that no person is there.
     pub headless: bool,
 }
 
 impl FromIterator<Said> for Batch {
     fn from_iter<T: IntoIterator<Item = Said>>(said: T) -> Self {
-        Self { said: said.into_iter().collect(), headless: false }
+        Self { said: said.into_iter().collect(), ..Self::default() }
     }
 }
 
@@ -187,7 +193,10 @@ fn command(input: &Value) -> Option<String> {
     if let Some(patch) = input.as_str().filter(|text| text.starts_with("*** Begin Patch")) {
         return Some(patch.to_owned());
     }
-    match ["command", "cmd", "full_command"].iter().find_map(|field| input.get(field))? {
+    match ["command", "cmd", "full_command", "patchText"]
+        .iter()
+        .find_map(|field| input.get(field))?
+    {
         Value::String(text) => Some(text.clone()),
         list => {
             let argv: Vec<String> = serde_json::from_value(list.clone()).ok()?;

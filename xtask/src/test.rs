@@ -38,6 +38,7 @@ pub const DEBIAN: &[Debian] = &[
     Debian::program("openssl"),
     Debian::program("python3"),
     Debian::providing("python3-venv", "/usr/share/python-wheels"),
+    Debian::providing("ripgrep", "rg"),
     Debian::program("socat"),
     Debian::program("strace"),
     Debian::program("sudo"),
@@ -54,6 +55,8 @@ const NPM: &[(&str, &str, Option<&str>)] = &[
     ("claude-code-2.1.358", "@anthropic-ai/claude-code@2.1.358", Some("install.cjs")),
     ("codex-0.177.3", "@openai/codex@0.177.3", None),
     ("gemini-cli-0.72.0", "@google/gemini-cli@0.72.0", None),
+    ("copilot-1.0.102", "@github/copilot@1.0.102", None),
+    ("opencode-1.19.5", "opencode-ai@1.19.5", None),
 ];
 
 /// Each virtual environment in the tools folder, and its packages.

@@ -1,16 +1,27 @@
 //! The agents that agentlog knows. No other module names one.
 
+pub mod acp;
 mod claude;
 mod codex;
+mod copilot;
 mod gemini;
 mod generic;
+mod opencode;
 
 use clap::ValueEnum;
 use clap::builder::PossibleValue;
 
 use crate::descriptor::Agent;
 
-pub static ALL: &[&Agent] = &[&claude::AGENT, &codex::AGENT, &gemini::AGENT, HARNESS];
+pub static ALL: &[&Agent] = &[
+    &claude::AGENT,
+    &codex::AGENT,
+    &gemini::AGENT,
+    &opencode::AGENT,
+    &copilot::AGENT,
+    &acp::AGENT,
+    HARNESS,
+];
 
 /// Stands for any program that reports in agentlog's own format.
 pub static HARNESS: &Agent = &generic::AGENT;
@@ -34,7 +45,7 @@ impl ValueEnum for &'static Agent {
 
     fn to_possible_value(&self) -> Option<PossibleValue> {
         let value = PossibleValue::new(self.name);
-        Some(if *self == HARNESS { value.help(self.title) } else { value })
+        Some(if self.programs.is_empty() { value.help(self.title) } else { value })
     }
 }
 

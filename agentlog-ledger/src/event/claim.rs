@@ -55,6 +55,8 @@ pub struct Claim {
 pub enum Channel {
     Hook,
     Otlp,
+    /// The Agent Client Protocol, as the launcher saw it pass between an editor and the agent.
+    Acp,
     Grant,
 }
 
@@ -129,6 +131,7 @@ impl Excerpt {
 pub struct Notice {
     /// `start`, `end`, `turn_end`, `subagent_start`, `subagent_end`, `task_end`, `settings` or
     /// `instructions`.
+    /// `editor_read`, `editor_write` and `editor_run` are work that the agent left to its editor.
     pub event: Word,
     /// The source of a start, such as `resume`, the reason for an end, or the file concerned.
     #[serde(skip_serializing_if = "is_default")]

@@ -4,6 +4,8 @@
 //! has the opening lines on disk the agent is released, so nothing runs unrecorded.
 
 mod attach;
+mod copy;
+mod editor;
 mod held;
 mod program;
 pub mod raise;
@@ -79,12 +81,15 @@ pub fn run(run: Run) -> Result<(String, Ending)> {
     let user = RunAs::choose(run.user.as_deref())?;
     let authority = run.authority.load()?;
     let owner = user.identity.as_ref().map(|identity| identity.uid);
+    let editor = authority.has_editor(&run.argv).then(|| editor::Tap::open(owner)).transpose();
+    let editor = editor.context("cannot stand between the editor and the agent")?;
     let tapped = run.transcript.then(|| transcript::open(owner)).transpose();
     let (mut tap, plug) = tapped.context("cannot set up the transcript")?.unzip();
     let (agent, mut prepared) = Held::fork(&run.argv, &user, authority, &store, |agents_own| {
         drop(tap.take());
         plug.map_or(Ok(()), |plug| plug.connect(agents_own))
     })?;
+    let editor = editor.map(|tap| tap.feed(&mut prepared)).transpose()?;
     let (feed, recorders_feed) = run.transcript.then(UnixStream::pair).transpose()?.unzip();
     prepared.fds.extend(recorders_feed.map(OwnedFd::from));
 
@@ -109,6 +114,7 @@ pub fn run(run: Run) -> Result<(String, Ending)> {
         plan: prepared.plan,
     };
     let session = begin(&recorder, &store, &run.recording, agent.as_fd(), opening, prepared.fds)?;
+    let _relay = editor.map(|(tap, feed)| tap.start(feed)).transpose()?;
     Ok((
         session,
         supervise::supervise(agent, recorder, tap.zip(feed.map(Channel::from)), run.on_failure)?,

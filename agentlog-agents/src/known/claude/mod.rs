@@ -5,7 +5,7 @@ mod messages;
 mod rules;
 mod wiring;
 
-use crate::descriptor::{Agent, Approvals, Autonomy, Commands, Files, Reports, Settings};
+use crate::descriptor::{Agent, Approvals, Autonomy, Commands, Editor, Files, Reports, Settings};
 
 pub static AGENT: Agent = Agent {
     name: "claude",
@@ -15,12 +15,14 @@ pub static AGENT: Agent = Agent {
     wiring_files: wiring::files,
     reports: Reports {
         hook: messages::hook,
+        add_to_hook: |_| None,
         telemetry: messages::telemetry,
         approvals: Approvals::Broad,
         parallel_conversations: false,
         headless_options: &["-p", "--print"],
         subagent_tools: &["Task", "Agent"],
     },
+    editor: Editor::NONE,
     settings: Settings {
         variables: &[rules::FOLDER_VARIABLE],
         system_sources: rules::system_sources,

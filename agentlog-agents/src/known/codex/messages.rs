@@ -22,7 +22,7 @@ pub fn hook(payload: &Value, reader: Reader) -> Option<Batch> {
 
 pub fn telemetry(name: &str, fields: &Value, reader: Reader) -> Option<Batch> {
     let said = record(name.strip_prefix("codex.")?, fields, reader);
-    Some(Batch { said, headless: fields["originator"] == "codex_exec" })
+    Some(Batch { said, headless: fields["originator"] == "codex_exec", ..Batch::default() })
 }
 
 fn record(event: &str, fields: &Value, reader: Reader) -> Vec<Said> {

@@ -7,7 +7,7 @@ mod wiring;
 use agentlog_patterns::command::CommandLine;
 use agentlog_patterns::shell;
 
-use crate::descriptor::{Agent, Approvals, Autonomy, Commands, Files, Reports, Settings};
+use crate::descriptor::{Agent, Approvals, Autonomy, Commands, Editor, Files, Reports, Settings};
 
 pub static AGENT: Agent = Agent {
     name: "codex",
@@ -17,6 +17,7 @@ pub static AGENT: Agent = Agent {
     wiring_files: |_| Vec::new(),
     reports: Reports {
         hook: messages::hook,
+        add_to_hook: |_| None,
         telemetry: messages::telemetry,
         approvals: Approvals::Exact,
         parallel_conversations: true,
@@ -24,6 +25,7 @@ pub static AGENT: Agent = Agent {
         headless_options: &[],
         subagent_tools: &[],
     },
+    editor: Editor::NONE,
     settings: Settings {
         variables: &[rules::FOLDER_VARIABLE],
         system_sources: |_| vec!["/etc/codex/config.toml".into()],

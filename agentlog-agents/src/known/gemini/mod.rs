@@ -4,7 +4,9 @@ mod messages;
 mod rules;
 mod wiring;
 
-use crate::descriptor::{Agent, Approvals, Autonomy, Commands, Files, Reports, Settings};
+use crate::descriptor::{
+    Agent, Approvals, Autonomy, Commands, Editor, Files, Reports, Settings,
+};
 
 pub static AGENT: Agent = Agent {
     name: "gemini",
@@ -14,12 +16,14 @@ pub static AGENT: Agent = Agent {
     wiring_files: wiring::files,
     reports: Reports {
         hook: messages::hook,
+        add_to_hook: |_| None,
         telemetry: messages::telemetry,
         approvals: Approvals::Anonymous,
         parallel_conversations: false,
         headless_options: &["-p", "--prompt"],
         subagent_tools: &[],
     },
+    editor: Editor { options: &["--acp", "--experimental-acp"], ..Editor::NONE },
     settings: Settings {
         variables: &[rules::HOME_VARIABLE, rules::SYSTEM_VARIABLE, rules::DEFAULTS_VARIABLE],
         system_sources: rules::system_sources,

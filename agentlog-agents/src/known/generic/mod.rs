@@ -6,9 +6,11 @@ use std::path::Path;
 
 use agentlog_ledger::event::authority::{Rule, Subject};
 
-use crate::descriptor::{Agent, Approvals, Autonomy, Commands, Files, Reports, Settings};
+use crate::descriptor::{Agent, Approvals, Autonomy, Commands, Editor, Files, Reports, Settings};
 use crate::places::Places;
 use crate::settings;
+
+pub const CALL_VARIABLE: &str = "AGENTLOG_TOOL_CALL";
 
 pub static AGENT: Agent = Agent {
     name: "generic",
@@ -18,12 +20,14 @@ pub static AGENT: Agent = Agent {
     wiring_files: |_| Vec::new(),
     reports: Reports {
         hook: messages::hook,
+        add_to_hook: |_| None,
         telemetry: |_, _, _| None,
         approvals: Approvals::Stated,
         parallel_conversations: false,
         headless_options: &[],
         subagent_tools: &[],
     },
+    editor: Editor::NONE,
     settings: Settings {
         variables: &[],
         system_sources: |_| Vec::new(),
@@ -33,8 +37,8 @@ pub static AGENT: Agent = Agent {
         modes: &[("autoApprove", Autonomy::Everything)],
     },
     commands: Commands {
-        call_variable: Some("AGENTLOG_TOOL_CALL"),
-        skips_permissions: &["--trust-all-tools", "--allow-all-tools", "--yes-always"],
+        call_variable: Some(CALL_VARIABLE),
+        skips_permissions: &["--trust-all-tools", "--yes-always"],
         ..Commands::PLAIN
     },
     files: Files { logins: &[], settings: &[], orders: &[], state: &[], reads_env_file: false },

@@ -177,7 +177,7 @@ impl Calls {
                 heard.time,
                 Statement::Result(CallResult { about, output, failed, input, command }),
             ));
-            if heard.channel == Channel::Hook && self.ended.len() < RECENT {
+            if heard.channel != Channel::Otlp && self.ended.len() < RECENT {
                 self.ended.push((heard.time, known.id.clone()));
             }
         }

@@ -67,6 +67,7 @@ pub struct Lineage {
     connects: VecDeque<Connect>,
     /// A recording started inside someone else's tool call has that call's variables throughout.
     outer_calls: Vec<String>,
+    driven: Option<ProcessId>,
 }
 
 pub fn digest(command: &str) -> u64 {
@@ -140,6 +141,7 @@ impl Lineage {
         let is_it = |connect: &Connect| match peer {
             Peer::Port(port) => connect.port == Some(port),
             Peer::Process { pid, .. } => connect.port.is_none() && self.pid(connect.process) == pid,
+            Peer::Relay => false,
         };
         match (self.connects.iter().position(is_it), peer) {
             (Some(index), _) => {
@@ -147,7 +149,21 @@ impl Lineage {
             }
             (None, Peer::Process { pid, .. }) => Some((self.tree.living(pid?)?, None)),
             (None, Peer::Port(_)) => None,
+            (None, Peer::Relay) => Some((self.driven(), None)),
         }
+    }
+
+    /// The process that an editor talks to. When it first speaks it has run nothing for a tool, so
+    /// it is the last of a line of only children, below whatever launchers started it.
+    fn driven(&mut self) -> ProcessId {
+        let only_child = |parent: &ProcessId| {
+            let is_child = |it: &&ProcessId| self.nodes[**it as usize].parent == *parent;
+            let mut children = self.living.values().filter(is_child).copied();
+            children.next().filter(|_| children.next().is_none())
+        };
+        let line = std::iter::successors(Some(1), only_child);
+        let driven = self.driven.or_else(|| line.last()).unwrap_or(1);
+        *self.driven.insert(driven)
     }
 
     pub fn unmatched_connects(&self) -> usize {

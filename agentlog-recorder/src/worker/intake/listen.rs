@@ -53,8 +53,13 @@ pub struct Message {
 
 #[derive(Clone, Copy)]
 pub enum Peer {
-    Process { pid: Option<u32>, uid: u32 },
+    Process {
+        pid: Option<u32>,
+        uid: u32,
+    },
     Port(u16),
+    /// The launcher, which passes on what the agent and its editor say.
+    Relay,
 }
 
 pub struct Server {

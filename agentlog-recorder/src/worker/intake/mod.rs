@@ -5,6 +5,7 @@
 //! ```
 
 mod calls;
+mod editor;
 mod lineage;
 mod listen;
 mod pairing;

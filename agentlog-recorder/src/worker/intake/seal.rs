@@ -17,6 +17,7 @@ use jiff::Timestamp;
 use tokio::sync::{Semaphore, mpsc};
 
 use super::calls::Calls;
+use super::editor::Sources;
 use super::lineage::{Lineage, digest};
 use super::listen::{MAX_CONNECTIONS, Message, Peer, UNFINISHED};
 use super::pairing::Heard;
@@ -45,6 +46,7 @@ pub struct Intake {
 #[derive(Default)]
 pub(super) struct State {
     calls: Calls,
+    sources: Sources,
     /// Reporters that said themselves that no person is there.
     headless: Vec<Option<ProcessId>>,
     /// One for each flag and for none, so that a flood from a tool cannot silence its agent.
@@ -110,7 +112,9 @@ impl Intake {
         let reporter = process.and_then(|process| self.lineage.reporter(process));
         let (sender_pid, sender_uid) = match message.peer {
             Peer::Process { pid, uid } => (pid, Some(uid)),
-            Peer::Port(_) => (process.and_then(|process| self.lineage.pid(process)), None),
+            Peer::Port(_) | Peer::Relay => {
+                (process.and_then(|process| self.lineage.pid(process)), None)
+            }
         };
         let sender = Sender {
             sender_pid,
@@ -120,6 +124,9 @@ impl Intake {
         };
         let mut receipt = receipt;
         for mut report in reports {
+            if flag.is_none() && self.state.sources.is_repeat(&report, message.channel) {
+                continue;
+            }
             let budget = &mut self.state.budgets[flag.map_or(0, |flag| flag as usize + 1)];
             if !budget.allows(message.received, per_second) {
                 receipt = self.discard("flood");
@@ -143,6 +150,7 @@ impl Intake {
                 vec![(heard.time, unreliable::unpaired(report.said))]
             } else {
                 self.watch.include(agent, false, time, lines);
+                self.state.sources.warn_of_editors_work(&report.said, lines);
                 if heard.headless {
                     unreliable::remove_person(&mut report.said, agent);
                 }
@@ -180,7 +188,7 @@ impl Intake {
         known
             || report.headless
             || report.agent.reports.approvals != Approvals::Stated
-                && (self.no_terminal || by_arguments)
+                && (self.no_terminal && !self.state.sources.has_editor || by_arguments)
     }
 
     fn session_time(&self, at: Timestamp) -> Time {

@@ -4,22 +4,24 @@ use std::ffi::OsString;
 use std::os::fd::OwnedFd;
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::ffi::OsStringExt;
-use std::os::unix::net::UnixListener;
+use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::Path;
 use std::sync::Arc;
 use std::{fs, net};
 
 use agentlog_agents::Agent;
+use agentlog_agents::acp::{self, Dialogue};
 use agentlog_agents::client;
 use agentlog_agents::inherited;
 use agentlog_agents::places::{Environment, Places};
 use agentlog_agents::plan::{self, Plan};
 use agentlog_ledger::event::authority::{Inherited, Policy};
-use agentlog_ledger::event::claim;
+use agentlog_ledger::event::claim::{self, Channel};
 use agentlog_ledger::text::from_bytes;
 use anyhow::{Context as _, Result};
 use tokio::sync::{Semaphore, mpsc};
 
+use super::editor;
 use super::lineage::Lineage;
 use super::listen::{MAX_CONNECTIONS, Server};
 use super::seal::Intake;
@@ -31,7 +33,7 @@ const QUEUE: usize = 256;
 
 pub fn start(
     plan: Plan,
-    listeners: Vec<OwnedFd>,
+    mut listeners: Vec<OwnedFd>,
     context: &Context,
     lines: &mut Lines,
 ) -> Result<Intake> {
@@ -61,14 +63,21 @@ pub fn start(
 
     let (sender, queue) = mpsc::channel(QUEUE);
     let connections = Arc::new(Semaphore::new(MAX_CONNECTIONS));
-    let server = Server {
+    let server = Arc::new(Server {
         scrubber: scrubber.clone(),
         horizon: context.horizon.clone(),
         places,
         clock: context.clock,
         queue: sender,
         connections: connections.clone(),
-    };
+    });
+    if let Some(feed) = listeners.pop_if(|_| plan.wired.contains(&Channel::Acp)) {
+        let _in_runtime = context.runtime.enter();
+        let feed = UnixStream::from(feed);
+        feed.set_nonblocking(true)?;
+        let dialogue = Dialogue::new(agent.unwrap_or(&acp::AGENT));
+        tokio::spawn(editor::serve(server.clone(), feed.try_into()?, dialogue));
+    }
     let (socket, port) =
         serve(server, listeners, context).context("cannot listen for the agent's messages")?;
     let lineage = Lineage::new(socket.clone(), port);
@@ -94,12 +103,11 @@ pub fn start(
 
 /// Returns the hook socket's name, and the receiver's port if there is one.
 fn serve(
-    server: Server,
+    server: Arc<Server>,
     listeners: Vec<OwnedFd>,
     context: &Context,
 ) -> Result<(String, Option<u16>)> {
     let _in_runtime = context.runtime.enter();
-    let server = Arc::new(server);
     let mut listeners = listeners.into_iter();
     let hooks = listeners
         .next()

@@ -7,21 +7,18 @@ mod monitor;
 mod terminal;
 
 use std::fs::File;
-use std::io::{self, IsTerminal, PipeReader, PipeWriter, Read, Write};
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::io::{self, IsTerminal, PipeReader, PipeWriter};
+use std::os::fd::{BorrowedFd, OwnedFd};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::{self, JoinHandle};
-use std::time::Duration;
 
 use agentlog_recorder::protocol::Feed;
-use agentlog_sys::channel::{Channel, readable};
+use agentlog_sys::channel::Channel;
 use rustix::fs::{Uid, fchown, fstat};
 use rustix::stdio::{dup2_stderr, dup2_stdin, dup2_stdout, stderr, stdin, stdout};
 
 use self::terminal::Terminal;
-
-/// More than a pipe or a terminal holds, so all that the agent wrote before it ended.
-const LAST_BYTES: usize = 1 << 20;
+use super::copy::copy;
 
 /// The launcher's side, before the agent starts.
 pub struct Tap {
@@ -114,38 +111,12 @@ impl Tap {
 }
 
 impl Stream {
-    /// Ends with the agent, or when nobody reads any more, which the agent then finds out too.
-    fn copy(mut self, feed: &Feeder, agent_ended: &PipeReader) {
-        let mut buffer = vec![0; 64 << 10];
-        let mut left = LAST_BYTES;
-        while let Ok([true, has_ended]) =
-            readable([Some(self.source.as_fd()), Some(agent_ended.as_fd())], None)
-        {
-            let length = match self.source.read(&mut buffer) {
-                Err(error) if error.kind() == io::ErrorKind::WouldBlock => continue,
-                Ok(0) | Err(_) => return,
-                Ok(length) => length,
-            };
-            feed.send(&Feed::Output { is_stderr: self.is_stderr, bytes: &buffer[..length] });
-            left = left.saturating_sub(if has_ended { length } else { 0 });
-            if write_patiently(&mut self.destination, &buffer[..length]).is_err() || left == 0 {
-                return;
-            }
-        }
+    fn copy(self, feed: &Feeder, agent_ended: &PipeReader) {
+        let Self { source, destination, is_stderr } = self;
+        copy(source, destination, agent_ended, |bytes| {
+            feed.send(&Feed::Output { is_stderr, bytes })
+        });
     }
-}
-
-/// Writes everything, even where another program has left the descriptor non-blocking.
-fn write_patiently(mut destination: impl Write, mut bytes: &[u8]) -> io::Result<()> {
-    while !bytes.is_empty() {
-        match destination.write(bytes) {
-            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
-                thread::sleep(Duration::from_millis(2));
-            }
-            written => bytes = &bytes[written?..],
-        }
-    }
-    Ok(())
 }
 
 #[derive(Clone)]
