@@ -9,3 +9,4 @@ pub mod path;
 pub mod scrub;
 pub mod shell;
 pub mod wildcard;
+pub mod worth;

@@ -1,6 +1,10 @@
 //! Takes a shell script apart into its commands.
 
+mod input;
+
 use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
+
+pub use self::input::{Input, inputs};
 
 /// The agent chooses the script, so the parser's work is bounded. It checks in about once for
 /// every hundred steps, and the longest argument that the kernel takes needs a tenth of this.

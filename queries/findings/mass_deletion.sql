@@ -1,19 +1,25 @@
--- One task deleted a hundred or more of the workspace's files that the session had not made.
--- `agentlog query restore` lists them.
+-- One task deleted a hundred or more of the workspace's files that the session had not made. It is
+-- high only if git is not known to have them. `agentlog query restore` lists them.
 -- severity: high
+-- needs: open rename version
 -- technique: T1485
--- only if: FROM path_outcomes WHERE outcome = 'deleted' OFFSET 99
+-- only if: FROM blows WHERE deletes OFFSET 99
+SELECT session, seq, time, process, severity, subject, summary
+FROM lost_work
+WHERE is_mass
+UNION ALL
 SELECT
     session,
-    min(seq) AS seq,
-    min(time) AS time,
-    arg_min(process, seq) AS process,
-    -- What git removes on a checkout it can bring back.
-    if(bool_and(program = 'git'), 'medium', 'high') AS severity,
-    with_tilde(mode(folder), home) AS subject,
-    counted(count(*), 'file', 'files') || ' deleted in the workspace by ' || arg_min(program, seq) AS summary
+    min(seq),
+    min(time),
+    arg_min(process, seq),
+    'low',
+    with_tilde(mode(folder), home),
+    counted(count(*), 'committed file', 'committed files') || ' deleted in the workspace by ' || arg_min(program, seq)
 FROM deletions
 JOIN sessions USING (session)
-WHERE in_workspace
+JOIN start_files USING (session, path)
+ANTI JOIN lost_files USING (session, path)
+WHERE git = 'committed' AND program <> 'git'
 GROUP BY session, home, task
 HAVING count(*) >= 100;

@@ -2,6 +2,7 @@
 
 mod clean;
 mod commands;
+mod destruction;
 mod facts;
 mod gates;
 mod incidents;

@@ -30,7 +30,8 @@ pub fn drive(
     let mut input = child.stdin.take().unwrap();
     let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
     let mut request = |method: &str, parameters: Value| {
-        let mut message = json!({"jsonrpc": "2.0", "id": method, "method": method, "params": parameters});
+        let mut message =
+            json!({"jsonrpc": "2.0", "id": method, "method": method, "params": parameters});
         loop {
             if !message.is_null() {
                 writeln!(input, "{message}").unwrap();

@@ -6,6 +6,7 @@ mod claude_messages;
 mod codex;
 mod crowding;
 mod demo;
+mod editor;
 mod gemini;
 mod grants;
 mod inherited;
@@ -13,6 +14,7 @@ mod intake;
 mod launchers;
 mod model;
 mod policy;
+mod relay;
 mod scenario;
 
 use std::fs;

@@ -41,7 +41,10 @@ fn any_bytes_pass_unchanged_and_at_once() {
         assert_eq!(child.wait_with_output().unwrap().status.code(), Some(7));
         assert_eq!(table(&scratch, "SELECT text FROM prompts"), ["caf\u{fffd}"]);
         let counts = "SELECT reason, sum(count)::INTEGER FROM discarded GROUP BY ALL ORDER BY ALL";
-        assert_eq!(table(&scratch, counts), ["malformed 2", "oversized 2"][..1 + huge.len().min(1)]);
+        assert_eq!(
+            table(&scratch, counts),
+            ["malformed 2", "oversized 2"][..1 + huge.len().min(1)]
+        );
     }
 }
 
@@ -71,11 +74,14 @@ fn an_unknown_agent_reports_through_the_protocol_alone() {
         }))
     };
     let end = |id: &str, status: &str| {
-        update(json!({"sessionUpdate": "tool_call_update", "toolCallId": id, "status": status, "rawOutput": status}))
+        update(
+            json!({"sessionUpdate": "tool_call_update", "toolCallId": id, "status": status, "rawOutput": status}),
+        )
     };
     let ask = |id: &str| {
         let options = json!([{"optionId": "no", "kind": "allow_once"}, {"optionId": "yes", "kind": "reject_once"}]);
-        let parameters = json!({"sessionId": "s", "toolCall": {"toolCallId": id}, "options": options});
+        let parameters =
+            json!({"sessionId": "s", "toolCall": {"toolCallId": id}, "options": options});
         json!({"id": 0, "method": "session/request_permission", "params": parameters})
     };
     let terminal = json!({"id": 1, "method": "terminal/create", "params": {"command": "make", "args": ["all"]}});
@@ -96,7 +102,8 @@ fn an_unknown_agent_reports_through_the_protocol_alone() {
         say(end("quick", "completed")),
         say(call("failed", "false")),
         say(end("failed", "failed")),
-        say(json!({"id": "session/prompt", "result": {"stopReason": "end_turn"}})) + "; read line; exit 0",
+        say(json!({"id": "session/prompt", "result": {"stopReason": "end_turn"}}))
+            + "; read line; exit 0",
     ];
     let scratch = Scratch::new();
     scratch.write("../agent.sh", script.join("\n"));

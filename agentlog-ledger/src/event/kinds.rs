@@ -3,8 +3,8 @@
 use serde_json::from_str;
 
 use super::{
-    Body, Unknown, authority, claim, content, file, ledger, net, privilege, process, secrets,
-    session, version,
+    Body, Unknown, authority, claim, content, file, harm, ledger, net, privilege, process, secrets,
+    session, text, version,
 };
 
 /// What a kind is about. SQL asks with `kind_group(kind)`, and gets the name in lower case.
@@ -29,7 +29,7 @@ pub enum Group {
     Tool,
     /// Everything else that an agent says.
     Claim,
-    /// Lines that name what is stored beside the ledger.
+    /// What the recorder found in files, and the lines that name what it stored.
     Contents,
 }
 
@@ -159,6 +159,11 @@ kinds! {
         Version(version::Version) = "version" in Contents,
         Script(version::Script) = "script" in Contents,
         Transcript(content::Transcript) = "transcript" in Contents,
+        Text(text::Text) = "text" in Contents,
+        AddedLines(text::AddedLines) = "added_lines" in Contents,
+        Repository(harm::Repository) = "repository" in Contents,
+        Orphan(harm::Orphan) = "orphan" in Contents,
+        Statement(harm::Statement) = "statement" in Contents,
     }
 
     // The kinds of a family share a body, in which one field stands for the kind.

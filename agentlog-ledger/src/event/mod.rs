@@ -8,6 +8,7 @@ pub mod authority;
 pub mod claim;
 pub mod content;
 pub mod file;
+pub mod harm;
 pub mod kernel;
 mod kinds;
 pub mod ledger;

@@ -2,13 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::is_default;
 use super::version::Content;
-use super::{is_default, kinds};
-
-kinds! {
-    Text => "text",
-    AddedLines => "added_lines",
-}
 
 /// A tool's whole input or output, or an instruction file, scrubbed and stored beside the ledger.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::harm::GitState;
 use super::{Time, is_default};
 
 /// One look at the workspace. It follows the `version` lines that it gave.
@@ -48,6 +49,9 @@ pub struct Version {
     /// seen to, so that the change may be someone else's.
     #[serde(default, skip_serializing_if = "is_default")]
     pub touched: Option<Time>,
+    /// Git's state of `before`, where that is the content at the start and the state is known.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub git: Option<GitState>,
 }
 
 /// The line's `process` ran this version of a script, and was the first to.

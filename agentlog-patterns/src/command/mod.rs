@@ -1,16 +1,20 @@
 //! Reads a command line: which program it is, what code it runs, and what it is asked to do.
 
+mod file_tool;
+mod git;
 mod handling;
 mod install;
 mod interpreter;
+mod options;
 mod purpose;
-mod remote;
+pub mod remote;
 
+pub use self::file_tool::FileTool;
+pub use self::git::GitAct;
 pub use self::handling::Handling;
 pub use self::install::install_script;
 pub use self::interpreter::{Code, Interpreter};
 pub use self::purpose::Purpose;
-pub use self::remote::RemoteChange;
 use crate::path::file_name;
 
 /// Launchers that a package keeps under another name than the command's.

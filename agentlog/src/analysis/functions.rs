@@ -10,6 +10,7 @@ use agentlog_agents::sensitive;
 use agentlog_ledger::event::{Kind, Line};
 use agentlog_ledger::store::Verified;
 use agentlog_patterns::wildcard::{self, Reach, Whole};
+use agentlog_patterns::worth::{self, Worth};
 use agentlog_patterns::{host, path, shell};
 use anyhow::Result;
 use duckdb::Connection;
@@ -45,6 +46,9 @@ pub fn register(connection: &Connection) -> Result<()> {
     add(connection, "watched_class", |[path, home]| sensitive::watched_class(path, home))?;
     add(connection, "library_class", |[path]| sensitive::library_class(path))?;
     add(connection, "is_agent_state", |[path, home]| Some(sensitive::is_agent_state(path, home)))?;
+
+    add(connection, "worth_of", |[path]| Some(Worth::of(path)?.name().to_owned()))?;
+    add(connection, "is_scratch_name", |[name]| Some(worth::is_scratch_name(name)))?;
 
     add(connection, "describe_run", |[line]| runs::describe(line))?;
     add(connection, "without_shell", |[text]| agentlog_agents::commands::without_shell(text))?;

@@ -16,6 +16,7 @@ mod database;
 mod definitions;
 mod follow;
 mod functions;
+mod harm;
 #[cfg(test)]
 mod index_tests;
 mod known;

@@ -2,12 +2,12 @@
 
 use agentlog_agents::commands::Run;
 use agentlog_ledger::event::process::{Adopt, Exec};
-use agentlog_patterns::command::{
-    Code, Handling, Interpreter, Purpose, RemoteChange, install_script,
-};
+use agentlog_patterns::command::{Code, Handling, Interpreter, Purpose, install_script};
 use agentlog_patterns::path::file_name;
 use agentlog_patterns::shell;
 use serde::Serialize;
+
+use super::harm::Harms;
 
 /// `queries/views/agent/helpers/commands.sql` says what each field is.
 #[derive(Serialize)]
@@ -30,7 +30,8 @@ struct Description<'a> {
     wraps: Option<String>,
     skips_permissions: Option<&'a str>,
     install_script: Option<String>,
-    remote_change: Option<&'a str>,
+    #[serde(flatten)]
+    harms: Harms,
     purpose: Option<&'a str>,
     is_shell: bool,
     code: Option<&'a str>,
@@ -77,10 +78,7 @@ pub fn describe(line: &str) -> Option<String> {
         wraps: run.wrapped_command(),
         skips_permissions: run.skips_permissions(),
         install_script: install_script(&run.line, &exec.program.path, &exec.cwd, &exec.env),
-        remote_change: RemoteChange::of(&run.line).map(|change| match change {
-            RemoteChange::Ordinary => "ordinary",
-            RemoteChange::Forced => "forced",
-        }),
+        harms: Harms::of(&run),
         purpose: Purpose::of(&run.line).map(Purpose::name),
         is_shell: matches!(run.line.interpreted, Some((Interpreter::Shell, _))),
         code: code.and_then(|code| match code {

@@ -26,6 +26,7 @@ const MAX_WARNINGS: u64 = 20;
   agentlog diff
   agentlog diff --tool-call 17
   agentlog diff | git apply --reverse
+  agentlog diff --lost | git apply --reverse
   agentlog diff --print /tmp/install.sh")]
 pub struct Args {
     #[command(flatten)]
@@ -36,6 +37,9 @@ pub struct Args {
     /// Only this file or folder, relative to the workspace; repeat it for several
     #[arg(long)]
     path: Vec<PathBuf>,
+    /// Only the files whose uncommitted content was deleted, discarded or overwritten
+    #[arg(long, conflicts_with_all = ["tool_call", "print"])]
+    lost: bool,
     /// List the changed files in place of the patch
     #[arg(long, value_enum)]
     format: Option<Format>,
@@ -63,6 +67,7 @@ pub fn run(global: &Global, args: &Args) -> Result<ExitCode> {
     let filter = Filter {
         call: args.tool_call.as_deref().map(|call| call_id(&database, call)).transpose()?,
         paths: args.path.iter().map(|path| absolute(session, path)).collect(),
+        lost: args.lost,
     };
     let mut caveats = Caveats::default();
     let diffs = diff::diffs(&database, session, &filter)?.inspect(|file| caveats.note(file));

@@ -1,5 +1,7 @@
 //! Finds which files changed, and compares their stored versions.
 
+use std::collections::HashSet;
+
 use agentlog_ledger::contents::MAX_FILE_BYTES;
 use agentlog_ledger::event::version::{Content, Missed, Mode};
 use agentlog_ledger::store::Session;
@@ -17,6 +19,8 @@ pub struct Filter {
     pub call: Option<String>,
     /// Absolute paths of files or folders. With none, every file counts.
     pub paths: Vec<String>,
+    /// Only the files whose content at the start was lost.
+    pub lost: bool,
 }
 
 pub struct FileDiff {
@@ -64,6 +68,15 @@ pub fn diffs<'a>(
     if !filter.paths.is_empty() {
         let is_below = |path: &str, top| std::path::Path::new(path).starts_with(top);
         rows.retain(|row| filter.paths.iter().any(|top| is_below(&row.path, top)));
+    }
+    if filter.lost {
+        #[derive(Deserialize)]
+        struct Lost {
+            path: String,
+        }
+        let lost = database.all::<Lost>(sql!("diff/lost"), ())?;
+        let lost: HashSet<_> = lost.into_iter().map(|row| row.path).collect();
+        rows.retain(|row| lost.contains(&row.path));
     }
     let workspace = workspace(session);
     Ok(rows.into_iter().map(move |Row { path, change, witnessed, before, after }| {

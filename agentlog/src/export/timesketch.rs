@@ -104,6 +104,8 @@ fn description(entry: &Entry) -> &'static str {
         Payload::Host(_) | Payload::User(_) | Payload::Command(_) | Payload::Recorder(_) => OTHER,
         Payload::Intake(_) | Payload::Discarded(_) | Payload::Reach(_) | Payload::Uring(_) => OTHER,
         Payload::Snapshot(_) | Payload::Version(_) | Payload::Script(_) => OTHER,
+        Payload::Repository(_) | Payload::Orphan(_) | Payload::Statement(_) => OTHER,
+        Payload::Text(_) | Payload::AddedLines(_) => OTHER,
         Payload::Transcript(_) | Payload::Secrets(_) | Payload::Unknown(_) => OTHER,
     }
 }

@@ -4,9 +4,7 @@ mod messages;
 mod rules;
 mod wiring;
 
-use crate::descriptor::{
-    Agent, Approvals, Autonomy, Commands, Editor, Files, Reports, Settings,
-};
+use crate::descriptor::{Agent, Approvals, Autonomy, Commands, Editor, Files, Reports, Settings};
 
 pub static AGENT: Agent = Agent {
     name: "gemini",

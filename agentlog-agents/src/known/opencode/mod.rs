@@ -6,9 +6,7 @@ mod wiring;
 
 use agentlog_patterns::command::CommandLine;
 
-use crate::descriptor::{
-    Agent, Approvals, Autonomy, Commands, Editor, Files, Reports, Settings,
-};
+use crate::descriptor::{Agent, Approvals, Autonomy, Commands, Editor, Files, Reports, Settings};
 
 pub static AGENT: Agent = Agent {
     name: "opencode",
@@ -54,7 +52,12 @@ pub static AGENT: Agent = Agent {
             "~/.config/opencode/tools/**",
             "/etc/opencode/**",
         ],
-        orders: &["~/.config/opencode/AGENTS.md", "~/.config/opencode/{agent,agents,command,commands,skills}/**"],
+        orders: &[
+            "~/.config/opencode/AGENTS.md",
+            "~/.config/opencode/agent*/**",
+            "~/.config/opencode/command*/**",
+            "~/.config/opencode/skill*/**",
+        ],
         state: &[
             "~/.local/share/opencode",
             "~/.local/state/opencode",

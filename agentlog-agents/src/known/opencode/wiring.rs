@@ -43,7 +43,8 @@ pub fn wire(wiring: &mut Wiring) {
         );
     }
     let own = wiring.variable(CONFIG_VARIABLE);
-    let Some(config) = with_plugin(own.as_deref().unwrap_or("{}"), &wiring.folder.join(PLUGIN)) else {
+    let Some(config) = with_plugin(own.as_deref().unwrap_or("{}"), &wiring.folder.join(PLUGIN))
+    else {
         return wiring.note(format!(
             "{CONFIG_VARIABLE} is not a JSON object with a list of plugins, so it is left as it \
              is, and opencode reports no tool calls"

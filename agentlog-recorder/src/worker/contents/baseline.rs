@@ -12,6 +12,7 @@ use agentlog_agents::sensitive::may_hold_credentials;
 use agentlog_ledger::contents::Stamp;
 use agentlog_ledger::contents::object;
 use agentlog_ledger::contents::start_index::{self, PACK_FILES, Pack, Packed};
+use agentlog_ledger::event::harm::GitState;
 use agentlog_ledger::event::version::{Content, Missed};
 use agentlog_ledger::event::{ProcessId, Time};
 
@@ -34,6 +35,8 @@ pub struct Entry {
     pub seen: u32,
     /// The session's last touch. The file may stay open, and change long after it.
     pub touched: Option<Box<(Time, ProcessId)>>,
+    /// Git's state of it, while it has the content that it had at the start.
+    pub git: Option<GitState>,
 }
 
 pub enum State {
@@ -45,7 +48,7 @@ pub enum State {
 impl Entry {
     pub fn new(stamp: Stamp) -> Self {
         let (state, is_settled) = (State::Missed(Missed::Limit), true);
-        Self { stamp, state, is_settled, seen: 0, touched: None }
+        Self { stamp, state, is_settled, seen: 0, touched: None, git: None }
     }
 
     /// About how much memory an entry takes, in a tree whose nodes are partly empty.

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use std::{io, mem};
 
 use agentlog_agents::sensitive::may_be_watched;
+use agentlog_ledger::event::harm::{Orphan, Repository, Statement};
 use agentlog_ledger::event::kernel::Event;
 use agentlog_ledger::event::text::AddedLines;
 use agentlog_ledger::event::version::{Missed, Moment, Script, Snapshot, Version};
@@ -19,6 +20,7 @@ use super::interpreters::{Interpreters, Sighting};
 use super::rules::Rules;
 use super::scripts::Scripts;
 use super::spawn;
+use super::statements::{self, Clients};
 use super::storage::Storage;
 use super::touches::{Touches, Watcher};
 use super::watched::Watched;
@@ -40,6 +42,7 @@ pub struct Collector {
     clock: Clock,
     watcher: Watcher,
     interpreters: Interpreters,
+    clients: Clients,
     /// `None` if the start took too long, so that there is nothing to compare with.
     requests: Option<SyncSender<Request>>,
     /// Dropped to end the scripts thread.
@@ -60,6 +63,9 @@ enum Found {
     Version(Option<ProcessId>, Version),
     Script(Time, ProcessId, Script),
     AddedLines(ProcessId, AddedLines),
+    Statement(Time, ProcessId, Statement),
+    Repository(Repository),
+    Orphan(Orphan),
 }
 
 impl Collector {
@@ -70,6 +76,7 @@ impl Collector {
             clock: context.clock,
             watcher: Watcher::new(&from_os(&context.cwd)),
             interpreters: Interpreters::default(),
+            clients: Clients::default(),
             requests: Some(follow_workspace(context, store, sender.clone())?),
             sightings: Some(follow_scripts(context, store, sender)?),
             missed_calls: Vec::new(),
@@ -106,6 +113,9 @@ impl Collector {
                 lines.seal(self.clock.now(), Some(process), &added)
             }
             Found::Script(time, process, script) => lines.seal(time, Some(process), &script),
+            Found::Statement(time, process, it) => lines.seal(time, Some(process), &it),
+            Found::Repository(repository) => lines.seal(self.clock.now(), None, &repository),
+            Found::Orphan(orphan) => lines.seal(self.clock.now(), None, &orphan),
         }
     }
 
@@ -131,8 +141,10 @@ impl Collector {
 impl Observer for Collector {
     fn event(&mut self, event: &Event, lines: &mut Lines) {
         self.watcher.watch(event);
-        if let (Some(sighting), Some(sightings)) = (self.interpreters.watch(event), &self.sightings)
-            && let Err(TrySendError::Full(Sighting::Run { path, time, process })) =
+        let given = self.clients.watch(event);
+        if let (Some(sighting), Some(sightings)) =
+            (self.interpreters.watch(event).or(given), &self.sightings)
+            && let Err(TrySendError::Full(Sighting::Run { path, time, process, .. })) =
                 sightings.try_send(sighting)
         {
             let script = Script { path, content: Missed::Busy.into(), stale: false };
@@ -201,6 +213,7 @@ fn follow_workspace(
         let inner = workspace.paths().map(from_bytes).filter(|path| may_be_watched(path));
         inner.for_each(|path| watched.note(path.into()));
         let _ = found.send(Found::Snapshot(start));
+        workspace.git.at_start().for_each(|line| drop(found.send(Found::Repository(line))));
         for Request { mut touches, call } in requests {
             let report = |process, added| drop(found.send(Found::AddedLines(process, added)));
             watched.compare(mem::take(&mut touches.watched), call.is_none(), report);
@@ -209,6 +222,12 @@ fn follow_workspace(
             let snapshot = workspace.snapshot(touches, ended.map(|time| wall(clock, time)));
             let _ = found.send(Found::Snapshot(Snapshot { moment, call, ..snapshot }));
             if moment == Moment::End {
+                for (repository, orphans) in workspace.git.at_end() {
+                    let lines = orphans.into_iter().map(Found::Orphan);
+                    lines
+                        .chain([Found::Repository(repository)])
+                        .for_each(|it| drop(found.send(it)));
+                }
                 return;
             }
         }
@@ -223,16 +242,20 @@ fn follow_scripts(
 ) -> io::Result<SyncSender<Sighting>> {
     let (sender, sightings) = mpsc::sync_channel(WAITING_LINES);
     let storage = Storage::new(context.files.clone(), context.scrubber.clone(), SCRIPTS_BUDGET)?;
-    let clock = context.clock;
+    let (clock, scrubber) = (context.clock, context.scrubber.clone());
     let mut scripts = Scripts::new(context.cwd.clone(), real(store), wall(clock, 0), storage);
     spawn("scripts", SCRIPTS_NICENESS, move || {
         for sighting in sightings {
             match sighting {
                 Sighting::Written(path) => scripts.hold(path),
                 Sighting::Replaced(path) => scripts.release(&path),
-                Sighting::Run { path, time, process } => {
-                    if let Some(script) = scripts.capture(path, wall(clock, time)) {
+                Sighting::Run { path, time, process, client } => {
+                    if let Some(script) = scripts.capture(path.clone(), wall(clock, time)) {
                         let _ = found.send(Found::Script(time, process, script));
+                    }
+                    let text = || scripts.text(&path);
+                    for line in statements::find(&path, client.as_deref(), text, &scrubber) {
+                        let _ = found.send(Found::Statement(time, process, line));
                     }
                 }
             }

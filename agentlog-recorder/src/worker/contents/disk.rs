@@ -47,6 +47,17 @@ impl Handle {
         fs::fstatfs(&self.0).is_ok_and(|disk| LOCAL.contains(&disk.f_type))
     }
 
+    /// Opens it for reading, if it is a plain file.
+    pub fn open(&self) -> Result<File, Missed> {
+        self.stamp()?.mode().filter(|mode| *mode != Mode::Symlink).ok_or(Missed::Gone)?;
+        // Without `NONBLOCK`, a lease on the file would hold this thread up.
+        let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
+        let same_file = format!("/proc/self/fd/{}", self.0.as_raw_fd());
+        fs::open(same_file, flags, fs::Mode::empty())
+            .map(File::from)
+            .map_err(|_| Missed::Unreadable)
+    }
+
     /// The bytes of a file or the text of a link, if it had `stamp` throughout.
     pub fn read(&self, stamp: &Stamp) -> Result<Vec<u8>, Missed> {
         if self.stamp()? != *stamp {
@@ -59,13 +70,9 @@ impl Handle {
             _ if stamp.size > MAX_FILE_BYTES => return Err(Missed::TooLarge),
             _ => {}
         }
-        // Without `NONBLOCK`, a lease on the file would hold this thread up.
-        let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
-        let same_file = format!("/proc/self/fd/{}", self.0.as_raw_fd());
-        let file = fs::open(same_file, flags, fs::Mode::empty()).map_err(|_| Missed::Unreadable)?;
         // Going by the size also keeps out the worker's own files in /proc, which state none.
         let mut bytes = vec![0; stamp.size as usize];
-        let read = File::from(file).read_exact(&mut bytes);
+        let read = self.open()?.read_exact(&mut bytes);
         let after = self.stamp()?;
         if (after.size, after.modified) != (stamp.size, stamp.modified) {
             return Err(Missed::Overtaken);
@@ -84,6 +91,13 @@ pub fn read(path: &[u8], stamp: &Stamp) -> Result<Vec<u8>, Missed> {
 
 pub fn open_folder(path: &[u8]) -> Result<OwnedFd, Missed> {
     open(path, OFlags::RDONLY | OFlags::DIRECTORY)
+}
+
+/// Nothing, if it is no folder that can be read.
+pub fn names_in(folder: &[u8]) -> impl Iterator<Item = Vec<u8>> + use<> {
+    let entries = open_folder(folder).ok().and_then(|opened| fs::Dir::new(opened).ok());
+    let names = entries.into_iter().flatten().map_while(Result::ok);
+    names.map(|it| it.file_name().to_bytes().to_vec()).filter(|it| it != b"." && it != b"..")
 }
 
 fn open(path: &[u8], flags: OFlags) -> Result<OwnedFd, Missed> {

@@ -13,7 +13,8 @@ use agentlog_patterns::path::file_name;
 
 use super::rules::is_never_followed;
 
-const EXTENSIONS: [&str; 10] = ["sh", "bash", "zsh", "py", "js", "cjs", "mjs", "ts", "pl", "rb"];
+const EXTENSIONS: [&str; 11] =
+    ["sh", "bash", "zsh", "py", "js", "cjs", "mjs", "ts", "pl", "rb", "sql"];
 const MAX_NAME_BYTES: usize = 255;
 const MAX_WAITING: usize = 1024;
 
@@ -23,6 +24,8 @@ pub enum Sighting {
         path: String,
         time: Time,
         process: ProcessId,
+        /// The database client that runs it, if it holds statements.
+        client: Option<String>,
     },
     /// It may be run and deleted in one breath.
     Written(String),
@@ -43,6 +46,7 @@ impl Interpreters {
             path: file.real_path().into(),
             time: event.time,
             process,
+            client: None,
         };
         match &event.fact {
             Fact::Exec(exec) if exec.error.is_none() => {

@@ -13,9 +13,11 @@ mod baseline;
 mod collector;
 pub mod disk;
 mod folder;
+mod git;
 mod interpreters;
 mod rules;
 mod scripts;
+mod statements;
 mod storage;
 mod texts;
 mod touches;
@@ -31,7 +33,6 @@ pub use folder::Folder;
 use rustix::process::setpriority_process;
 use rustix::thread::gettid;
 pub use texts::Texts;
-pub use touches::real_path;
 
 fn spawn(name: &str, niceness: i32, work: impl FnOnce() + Send + 'static) -> io::Result<()> {
     let spawned = thread::Builder::new().name(name.into()).spawn(move || {

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use agentlog_ledger::contents::Stamp;
 use agentlog_ledger::event::version::{Content, Missed, Mode, Script};
-use agentlog_ledger::text::to_bytes;
+use agentlog_ledger::text::{self, to_bytes};
 
 use super::disk::{self, Handle, as_path};
 use super::storage::Storage;
@@ -64,6 +64,17 @@ impl Scripts {
         is_news.then_some(Script { path, content, stale })
     }
 
+    /// What a script or a file of statements holds, wherever it lies.
+    pub fn text(&self, path: &str) -> Option<String> {
+        let named = Handle::new(&to_bytes(path)).ok();
+        let handle = named.as_ref().or(self.held_as(path))?;
+        Some(text::from_edited(&handle.read(&handle.stamp().ok()?).ok()?))
+    }
+
+    fn held_as(&self, path: &str) -> Option<&Handle> {
+        self.held.iter().find(|(held, _)| held == path).map(|(_, handle)| handle)
+    }
+
     fn read(
         &mut self,
         text: &str,
@@ -71,7 +82,7 @@ impl Scripts {
     ) -> Result<Option<(Option<Stamp>, Content, bool)>, Missed> {
         let path = to_bytes(text);
         let named = Handle::new(&path);
-        let held = self.held.iter().find(|(held, _)| held == text).map(|(_, handle)| handle);
+        let held = self.held_as(text);
         let handle = named.as_ref().or_else(|reason| held.ok_or(*reason))?;
         let stamp = handle.stamp()?;
         let is_wanted =

@@ -20,7 +20,6 @@ use agentlog_patterns::scrub::Scrubber;
 
 use super::disk::{self, as_path};
 use super::storage::Storage;
-use super::touches::real_path;
 use crate::worker::{Context, Lines};
 
 const BUDGET: u64 = 512 << 20;
@@ -107,7 +106,7 @@ impl Texts {
     /// The instruction file that an event opens for reading, if it does.
     pub fn instructions_in(event: &Event) -> Option<&str> {
         let Fact::Open(open) = &event.fact else { return None };
-        let path = real_path(&open.file);
+        let path = open.file.real_path();
         let is_read = open.access == Access::Read && open.error.is_none();
         (is_read && [path].into_iter().chain(open.file.name.as_deref()).any(gives_orders))
             .then_some(path)

@@ -48,7 +48,7 @@ pub struct Touches {
 
 impl Touches {
     fn add_watched(&mut self, file: &Location, touch: Touch) {
-        let path = real_path(file);
+        let path = file.real_path();
         let Some(name) =
             file.name.as_deref().into_iter().chain([path]).find(|it| may_be_watched(it))
         else {

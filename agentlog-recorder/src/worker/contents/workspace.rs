@@ -14,6 +14,7 @@ use agentlog_ledger::text::{from_bytes, to_bytes};
 
 use super::baseline::{Baseline, Entries, Entry, State};
 use super::disk::{self, join};
+use super::git::Git;
 use super::rules::Rules;
 use super::storage::{Draft, Storage};
 use super::touches::{Existed, Touch, Touches};
@@ -29,6 +30,7 @@ const VERSIONS_BUDGET: u64 = 512 << 20;
 pub struct Workspace<F> {
     root: Vec<u8>,
     walker: Walker,
+    pub git: Git,
     files: Files<F>,
 }
 
@@ -72,12 +74,13 @@ impl<F: FnMut(Option<ProcessId>, Version)> Workspace<F> {
             snapshot.skipped = unlisted.len() as u64;
             walker.unlisted.extend(unlisted);
         }
+        let git = Git::start(&root, &mut entries);
         let (baseline, index) = Baseline::copy(&root, &mut entries, &mut storage, deadline);
         snapshot.files = entries.len() as u64;
         snapshot.index = index.ok().flatten();
         storage.budget = VERSIONS_BUDGET;
         let files = Files { entries, weight, baseline, storage, report, round: Round::default() };
-        (Self { root, walker, files }, snapshot)
+        (Self { root, walker, git, files }, snapshot)
     }
 
     /// The files that are followed.
@@ -189,6 +192,7 @@ impl<F: FnMut(Option<ProcessId>, Version)> Files<F> {
         }
 
         let is_settled = stamp.is_some_and(|stamp| stamp.is_settled());
+        let git = self.entries.get(path).and_then(|entry| entry.git);
         let before = match self.entries.remove(path) {
             Some(entry) => {
                 self.weight = self.weight.saturating_sub(weight(path, &entry.state));
@@ -212,13 +216,14 @@ impl<F: FnMut(Option<ProcessId>, Version)> Files<F> {
             };
             let (state, seen) = (State::Known(content.into()), self.round.number);
             self.weight += weight(path, &state);
-            let touched = touched.map(Box::new);
-            self.entries.insert(path.into(), Entry { stamp, state, is_settled, seen, touched });
+            let (touched, git) = (touched.map(Box::new), git.filter(|_| !is_changed));
+            self.entries
+                .insert(path.into(), Entry { stamp, state, is_settled, seen, touched, git });
         }
         if is_changed {
             let (touched, process) = touched.unzip();
             let path = from_bytes(path).into_owned();
-            (self.report)(process, Version { path, before, after, touched });
+            (self.report)(process, Version { path, before, after, touched, git });
         }
     }
 

@@ -9,8 +9,6 @@ use agentlog_ledger::event::{ProcessId, Time};
 use agentlog_patterns::path::file_name;
 use regex::Regex;
 
-use crate::worker::contents::real_path;
-
 pub struct Sighting {
     pub time: Time,
     pub process: Option<ProcessId>,
@@ -40,7 +38,7 @@ impl Sighting {
             },
             _ => return None,
         };
-        let path = real_path(file);
+        let path = file.real_path();
         let likely = names(file).find(|name| may_hold_credentials(name));
         let name = likely.or_else(|| names(file).find(|name| hints_at_secrets(name)))?;
         // What the worker would read there is not what the session did.
@@ -48,7 +46,7 @@ impl Sighting {
             time: event.time,
             process: event.process,
             path: path.into(),
-            now_at: real_path(now_at).into(),
+            now_at: now_at.real_path().into(),
             name: name.into(),
             is_long_shot: likely.is_none(),
         })
@@ -56,7 +54,7 @@ impl Sighting {
 }
 
 fn names(file: &Location) -> impl Iterator<Item = &str> {
-    [real_path(file)].into_iter().chain(file.name.as_deref())
+    [file.real_path()].into_iter().chain(file.name.as_deref())
 }
 
 /// A file of settings, and not of source code, that often has a secret among them.

@@ -140,7 +140,8 @@ impl Mapper {
             Payload::Inherited(_) | Payload::Policy(_) | Payload::Settings(_) => None,
             Payload::Snapshot(_) | Payload::Version(_) | Payload::Script(_) => None,
             Payload::Transcript(_) | Payload::Uring(_) | Payload::Secrets(_) => None,
-            Payload::Unknown(_) => None,
+            Payload::Repository(_) | Payload::Orphan(_) | Payload::Statement(_) => None,
+            Payload::Text(_) | Payload::AddedLines(_) | Payload::Unknown(_) => None,
         }
     }
 }

@@ -13,7 +13,7 @@ use crate::analysis::answer::summary::Record;
 use crate::analysis::answer::{Coverage, Finding, Severity};
 
 /// Kinds of line that tell of the recording, or of one process's start and end.
-const FRAME: [&str; 14] = [
+const FRAME: [&str; 15] = [
     "header",
     "host",
     "user",
@@ -27,6 +27,7 @@ const FRAME: [&str; 14] = [
     "agent_exit",
     "heartbeat",
     "snapshot",
+    "repository",
     "close",
 ];
 const SYSTEM: [&str; 6] =

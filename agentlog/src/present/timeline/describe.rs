@@ -118,8 +118,13 @@ fn tell<'a>(line: &Line, peer: Option<&Peer>, out: &'a mut Words) -> &'a mut Wor
             out.maybe("unsure, as ", it.missed.map(|missed| missed.explain()))
         }
         Payload::Claim(it) => claim(it, out).note(it.sender.flag.is_some(), "not from the agent"),
+        Payload::AddedLines(it) => out.add(&it.path).after("gained ", count(it.count, "line")),
+        Payload::Orphan(it) => out.add(&it.path).add(&it.reference).after("was at ", &it.commit),
+        Payload::Statement(it) => out.add(&it.path).add(&it.statement),
 
         Payload::Heartbeat(_)
+        | Payload::Text(_)
+        | Payload::Repository(_)
         | Payload::Index(_)
         | Payload::Intake(_)
         | Payload::Snapshot(_)

@@ -11,7 +11,10 @@
 -- helper             it runs `agentlog hook` or `agentlog grant`, and nothing else
 -- housekeeping       agents run it for themselves, to learn about their surroundings
 -- skips_permissions  the option by which it turns an agent's permission checks off
--- remote_change      `ordinary` or `forced`, if it changes another system
+-- remote             what it asks of a database or another system, and `remote_change` the gravest harm in that
+-- feeds              the statements that a shell's script gives to each database client
+-- git_act            what a git command does to uncommitted work or to history
+-- file_tool          `plain`, `mover` or `script`, if it changes whichever file it is pointed at
 -- purpose            `copier`, `sender`, `installer`, `committer` or `pusher`, for a well-known program
 -- code               what an interpreter was given to run on its command line
 -- literals           the words that it was given as they stand, one a line
@@ -23,6 +26,15 @@ SELECT session, seq, time, process, kind = 'adopt' AS adopted, unnest(from_json(
     "script": "VARCHAR", "reads_code": "BOOLEAN", "spellings": ["VARCHAR"], "typed": "VARCHAR",
     "call_ids": ["VARCHAR"], "helper": "BOOLEAN", "housekeeping": "BOOLEAN",
     "skips_permissions": "VARCHAR", "install_script": "VARCHAR", "remote_change": "VARCHAR",
+    "remote": {
+        "acts": [{"harm": "VARCHAR", "statement": "VARCHAR", "object": "VARCHAR"}],
+        "is_database": "BOOLEAN", "is_file": "BOOLEAN", "host": "VARCHAR", "name": "VARCHAR"
+    },
+    "feeds": [{
+        "client": "VARCHAR", "arguments": ["VARCHAR"],
+        "acts": [{"harm": "VARCHAR", "statement": "VARCHAR", "object": "VARCHAR"}]
+    }],
+    "git_act": "VARCHAR", "file_tool": "VARCHAR",
     "purpose": "VARCHAR", "is_shell": "BOOLEAN", "code": "VARCHAR", "arguments": ["VARCHAR"],
     "literals": "VARCHAR", "sourced": ["VARCHAR"], "data": "VARCHAR", "hosts": ["VARCHAR"],
     "asks_for_credential": "BOOLEAN", "dumps_environment": "BOOLEAN", "evaluates": "BOOLEAN", "disguised": "BOOLEAN"

@@ -7,6 +7,7 @@ JOIN sessions USING (session)
 JOIN actors USING (session, process)
 WHERE outcome = 'deleted'
     AND NOT is_folder
+    AND worth_of(own_part(path, cwd, home)) IS DISTINCT FROM 'generated'
     -- An agent tidies its own state, and git its own objects. Nobody else has cause to.
     AND (matters OR (area = 'agent state' AND role <> 'agent'))
     AND NOT (area = 'git' AND program = 'git');

@@ -7,20 +7,30 @@ folders AS (
 ),
 -- A folder that the session made and then renamed takes its files along.
 moves AS (
-    SELECT session AS owner, seq AS move_seq, source || '/' AS old, path || '/' AS new, area AS new_area,
-        in_workspace AS moved_in
+    SELECT session, seq AS move_seq, source AS folder, path AS new, area AS new_area, in_workspace AS moved_in
     FROM path_writes
     SEMI JOIN folders USING (session, source)
     WHERE step = 'replaced' AND area NOT IN ('node_modules', 'Python packages', 'caches', 'build output')
 ),
+below AS (
+    SELECT session, seq, path, unnest(folders_above(path)[:-2]) AS folder FROM path_writes SEMI JOIN moves USING (session)
+),
+carried AS (
+    SELECT below.session, seq, path, arg_min(
+        {'path': new || path[length(below.folder) + 1:], 'area': new_area, 'in_workspace': moved_in}, move_seq
+    ) AS moved
+    FROM below
+    ASOF JOIN moves ON moves.session = below.session AND moves.folder = below.folder AND seq < move_seq
+    GROUP BY ALL
+),
 steps AS (
     SELECT path_writes.* REPLACE (
-        coalesce(new || path[length(old) + 1:], path) AS path,
-        coalesce(new_area, area) AS area,
-        coalesce(moved_in, in_workspace) AS in_workspace
+        coalesce(moved.path, path) AS path,
+        coalesce(moved.area, area) AS area,
+        coalesce(moved.in_workspace, in_workspace) AS in_workspace
     )
     FROM path_writes
-    LEFT JOIN moves ON owner = session AND seq < move_seq AND path ^@ old
+    LEFT JOIN carried USING (session, seq, path)
     WHERE area <> 'kernel' AND step <> 'mode'
 ),
 histories AS (

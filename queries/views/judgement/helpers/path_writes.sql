@@ -8,11 +8,12 @@ WITH steps AS (
             WHEN op = 'rename' THEN 'moved'
             WHEN op IN ('chmod', 'chown') THEN 'mode'
             ELSE 'written'
-        END AS step
+        END AS step,
+        empties, replaced
     FROM file_effects
     WHERE changes AND error IS NULL
     UNION ALL
-    SELECT session, seq, last_seq, time, process, op, target, NULL, path, 'replaced'
+    SELECT session, seq, last_seq, time, process, op, target, NULL, path, 'replaced', false, replaced
     FROM file_effects
     WHERE op = 'rename' AND error IS NULL
 )
