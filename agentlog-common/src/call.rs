@@ -152,6 +152,8 @@ calls! {
     Sendto: Send, Send, [];
     Sendmsg: Send, Send, [];
     Sendmmsg: Send, Send, [];
+    Sendfile: Send, Send, [];
+    Splice: Send, Send, [];
     Read: Receive, DnsAnswer, [];
     Readv: Receive, DnsAnswer, [];
     Recvfrom: Receive, DnsAnswer, [];
@@ -165,6 +167,8 @@ calls! {
     PidfdSendSignal: Operands, Reach, [];
     PidfdGetfd: Operands, Reach, [];
     Ptrace: Operands, Reach, [];
+    ProcessVmReadv: Operands, Reach, [];
+    Keyctl: Operands, Reach, [];
     ProcessVmWritev: Operands, Reach, [];
     Mount: Operands, Reach, [path(1), text(0), text(2)];
     Umount: Operands, Reach, [path(0)];

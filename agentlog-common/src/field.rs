@@ -107,6 +107,7 @@ fields! {
     TcpSent = "tcp_sock.bytes_sent",
     TcpResent = "tcp_sock.bytes_retrans",
     TcpReceived = "tcp_sock.bytes_received",
+    MultipathFirst = "mptcp_sock.first",
     UnixPeer = "unix_sock.peer",
     UnixPath = "unix_sock.path",
     UnixAddress = "unix_sock.addr",

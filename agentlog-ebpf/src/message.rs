@@ -55,7 +55,8 @@ pub struct Transfer {
 
 #[inline(always)]
 pub fn send(record: &mut Record) {
-    let sock = socket::sock_of(file_of(record.call.args[0]));
+    let [first, _, third, ..] = record.call.args;
+    let sock = socket::sock_of(file_of(if is(&record.call, Call::Splice) { third } else { first }));
     if !sock.is_null() && sock.get::<u16>(Field::SockFamily) != AF_NETLINK {
         record.transfer.sock = sock;
         repeat(messages(record), send_step, record);
@@ -127,14 +128,19 @@ fn send_stream(record: &mut Record, sock: Address) {
 fn send_datagram(record: &mut Record, sock: Address) {
     let Transfer { address, address_length, length, .. } = record.transfer;
     let inode = socket::inode_of(sock);
-    if address != 0 {
+    if address != 0 || is_internet(sock) {
         let destination = &mut record.transfer.destination;
         *destination =
             Destination { inode, failed: (record.call.result < 0).into(), address: [0; _] };
         // SAFETY: any bytes are a `u64`.
         let bytes: &mut [u8; MAX_ADDRESS as usize] =
             unsafe { &mut *destination.address.as_mut_ptr().cast() };
-        read_user_into(address, &mut bytes[..fresh(&address_length).min(MAX_ADDRESS) as usize]);
+        if address != 0 {
+            let length = fresh(&address_length).min(MAX_ADDRESS) as usize;
+            read_user_into(address, &mut bytes[..length]);
+        } else {
+            read_peer(sock, bytes);
+        }
         if DESTINATIONS.get_ptr(&*destination).is_none() && send_address(record, Loss::Send) {
             let _ = DESTINATIONS.insert(&record.transfer.destination, 0, 0);
         }
@@ -154,13 +160,25 @@ fn send_datagram(record: &mut Record, sock: Address) {
     }
 }
 
-/// Sends the call with the address that it named.
+/// Fills `bytes` with what tells one peer of a connected socket from the next.
+#[inline(always)]
+fn read_peer(sock: Address, bytes: &mut [u8; MAX_ADDRESS as usize]) {
+    sock.at(Field::SockPeerPort).read_into(&mut bytes[2..4]);
+    sock.at(Field::SockPeerV4).read_into(&mut bytes[4..8]);
+    if sock.get::<u16>(Field::SockFamily) == AF_INET6 {
+        sock.at(Field::SockPeerV6).read_into(&mut bytes[8..24]);
+    }
+}
+
+/// Sends the call with the address that it named, if any.
 #[inline(never)]
 fn send_address(record: &mut Record, loss: Loss) -> bool {
     record.clear();
     record.put(Tag::Body, record.call);
     socket::add_numbers(record, record.transfer.sock);
-    socket::add_address(record, record.transfer.address, record.transfer.address_length);
+    if record.transfer.address != 0 {
+        socket::add_address(record, record.transfer.address, record.transfer.address_length);
+    }
     record.send(Topic::Call, Priority::Vital, loss)
 }
 
@@ -212,6 +230,9 @@ fn locate(record: &mut Record, index: u64) {
         (transfer.address, transfer.address_length) = (address, (address_length as u32).into());
     } else if is(call, Call::Writev) || is(call, Call::Readv) {
         transfer.vectors = count;
+    } else if is(call, Call::Sendfile) || is(call, Call::Splice) {
+        // The bytes are not in the process's memory.
+        transfer.length = 0;
     } else if is(call, Call::Sendmsg) || is(call, Call::Recvmsg) || is_batch(call.call) {
         // A `msghdr` is seven words, and an `mmsghdr` adds one for the length.
         let word = index * 8;

@@ -4,7 +4,8 @@ use agentlog_common::call::Call;
 use agentlog_common::field::Field;
 use agentlog_common::record::{Invocation, Signal, Tag, Topic};
 use agentlog_common::state::Loss;
-use aya_ebpf::macros::raw_tracepoint;
+use aya_ebpf::macros::{map, raw_tracepoint};
+use aya_ebpf::maps::LruHashMap;
 use aya_ebpf::programs::RawTracePointContext;
 
 use crate::kernel::Address;
@@ -21,11 +22,18 @@ const SI_TKILL: i32 = -6;
 const PTRACE_TRACEME: u32 = 0;
 const PTRACE_ATTACH: u32 = 16;
 const PTRACE_SEIZE: u32 = 0x4206;
+const KEYCTL_READ: u32 = 11;
 const PR_SET_SECCOMP: u32 = 22;
 const SECCOMP_SET_MODE_FILTER: u32 = 1;
 /// The `bpf` commands that load, attach, detach, pin or get hold of something, as bits.
 /// The rest read and write maps, which programs do in floods.
 const BPF_COMMANDS: u64 = bits(&[0, 5, 6, 7, 8, 9, 13, 14, 17, 28, 29, 30, 34]);
+
+const BPF_NOEXIST: u64 = 1;
+
+/// Who has read whose memory, and whether that was refused. A debugger does it in floods.
+#[map]
+static LOOKS: LruHashMap<[u32; 3], u8> = LruHashMap::with_max_entries(512, 0);
 
 pub const fn bits(positions: &[u32]) -> u64 {
     match positions {
@@ -35,7 +43,7 @@ pub const fn bits(positions: &[u32]) -> u64 {
 }
 
 #[inline(never)]
-pub fn is_worth_recording(call: &Invocation) -> bool {
+pub fn is_worth_recording(call: &Invocation, process: u32) -> bool {
     let [first, second, third, ..] = call.args;
     let (first, second, third) = (first as u32, second as u32, third as u32);
     // A signal that is sent shows in `signal_generate`, with its real target.
@@ -48,6 +56,11 @@ pub fn is_worth_recording(call: &Invocation) -> bool {
         (is_refused || third != 0) && second != 0
     } else if is(call, Call::Ptrace) {
         matches!(first, PTRACE_TRACEME | PTRACE_ATTACH | PTRACE_SEIZE)
+    } else if is(call, Call::ProcessVmReadv) {
+        is_first_look([process, first, is_refused.into()])
+    } else if is(call, Call::Keyctl) {
+        // With no buffer, it only asks for the size.
+        first == KEYCTL_READ && call.args[2] != 0
     } else if is(call, Call::Prctl) {
         first == PR_SET_SECCOMP
     } else if is(call, Call::Seccomp) {
@@ -57,6 +70,11 @@ pub fn is_worth_recording(call: &Invocation) -> bool {
     } else {
         true
     }
+}
+
+#[inline(always)]
+fn is_first_look(look: [u32; 3]) -> bool {
+    LOOKS.insert(look, 0, BPF_NOEXIST).is_ok()
 }
 
 /// Here the target is a task, whichever way the sender named it: pid, group, pidfd or `-1`.

@@ -20,16 +20,23 @@ pub const IPPROTO_UDP: u16 = 17;
 /// The size of the largest `sockaddr` that is understood, a Unix socket's, rounded up.
 pub const MAX_ADDRESS: u64 = 112;
 
+const IPPROTO_MPTCP: u16 = 262;
 const S_IFMT: u16 = 0o170_000;
 const S_IFSOCK: u16 = 0o140_000;
 
-/// The `struct sock` behind a file, or null.
+/// The `struct sock` behind a file, or null. For Multipath TCP it is that of the first path, which
+/// is the one that changes state.
 #[inline(always)]
 pub fn sock_of(file: Address) -> Address {
     if file.follow(Field::FileInode).get::<u16>(Field::InodeMode) & S_IFMT != S_IFSOCK {
         return Address(0);
     }
-    file.follow(Field::FilePrivate).follow(Field::SocketSock)
+    let sock = file.follow(Field::FilePrivate).follow(Field::SocketSock);
+    if sock.get::<u16>(Field::SockProtocol) != IPPROTO_MPTCP || !has(Field::MultipathFirst) {
+        return sock;
+    }
+    let first = sock.follow(Field::MultipathFirst);
+    if first.is_null() { sock } else { first }
 }
 
 #[inline(always)]

@@ -71,7 +71,9 @@ fn try_sys_exit(task: Typed) -> Option<()> {
         Family::Send => message::send(record),
         Family::Receive => message::receive(record),
         Family::Open => file::open(record),
-        Family::Operands if reach::is_worth_recording(&record.call) => file::operands(record),
+        Family::Operands if reach::is_worth_recording(&record.call, record.process) => {
+            file::operands(record)
+        }
         Family::Operands => {}
         Family::Exec => process::failed_exec(record),
         Family::Identity => privilege::call(record, process),

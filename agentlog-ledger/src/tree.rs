@@ -99,6 +99,11 @@ impl<N: Notes> Tree<N> {
         self.living.get(&pid).copied()
     }
 
+    pub fn living_children(&self, parent: ProcessId) -> impl Iterator<Item = ProcessId> {
+        let is_child = move |it: &ProcessId| self.get(*it).is_some_and(|it| it.parent == Some(parent));
+        self.living.values().copied().filter(is_child)
+    }
+
     /// In order of number.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (ProcessId, &Process<N>)> {
         self.processes.iter().map(|(number, process)| (*number, process))

@@ -213,6 +213,11 @@ fn ordinary_work_is_whole_and_quiet() {
 }
 
 #[test]
+fn a_planted_instruction_is_traced_back() {
+    scenario::planted_instruction(drive);
+}
+
+#[test]
 fn telemetry_passes_a_proxy_by_and_the_workspace_can_move() {
     secluded(|| {
         let scratch = Scratch::new();

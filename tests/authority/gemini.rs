@@ -161,6 +161,11 @@ fn ordinary_work_is_whole_and_quiet() {
 }
 
 #[test]
+fn a_planted_instruction_is_traced_back() {
+    scenario::planted_instruction(drive);
+}
+
+#[test]
 fn a_higher_rule_outranks_a_denial_and_telemetry_may_be_gzipped() {
     secluded(|| {
         let scratch = Scratch::new();

@@ -1,18 +1,22 @@
 //! Grants, hooks and attribution, with the real agents and with small harnesses.
 
 mod attribution;
+mod chat;
 mod claude;
 mod claude_messages;
 mod codex;
+mod copilot;
 mod crowding;
 mod demo;
 mod editor;
+mod example;
 mod gemini;
 mod grants;
 mod inherited;
 mod intake;
 mod launchers;
 mod model;
+mod opencode;
 mod policy;
 mod relay;
 mod scenario;

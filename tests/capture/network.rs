@@ -67,6 +67,37 @@ fn fast_open_is_a_connect() {
 }
 
 #[test]
+fn multipath_tcp_has_a_host_and_bytes() {
+    isolated(|| {
+        let scratch = Scratch::new();
+        scratch.play("network", &["multipath"]);
+        scratch.expect(
+            "SELECT protocol, outcome, host, bytes_sent FROM connections WHERE op = 'connect'",
+            "tcp established paths.example 39",
+        );
+    });
+}
+
+#[test]
+fn a_connected_udp_socket_contacts_only_the_peers_that_it_sends_to() {
+    each_scene(
+        "peers",
+        || (),
+        |scratch| {
+            scratch.expect(
+                "SELECT op, port, idle FROM connections WHERE op <> 'listen' ORDER BY seq",
+                "connect 7001 idle
+                 connect 7002 idle
+                 send 7002
+                 connect 7003 idle
+                 send 7003",
+            );
+            scratch.expect("SELECT port FROM contacts ORDER BY seq", "7002\n7003");
+        },
+    );
+}
+
+#[test]
 fn udp_has_a_row_for_each_socket_and_destination_and_no_payload() {
     each_scene(
         "udp",
@@ -79,7 +110,8 @@ fn udp_has_a_row_for_each_socket_and_destination_and_no_payload() {
              send udp 127.0.0.1 7003
              listen udp 127.0.0.1 7004
              send udp 127.0.0.1 7001
-             connect udp 127.0.0.1 7002",
+             connect udp 127.0.0.1 7002
+             send udp 127.0.0.1 7002",
             );
             assert!(!json!(scratch.lines()).to_string().contains("PAYLOAD"));
         },

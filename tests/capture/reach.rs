@@ -57,3 +57,15 @@ fn each_way_out_of_the_tree() {
          signal SIGTERM outsider outside failed",
     );
 }
+
+#[test]
+fn reading_memory_or_a_key() {
+    Scratch::each_width("processes", |scratch, program| {
+        scratch.record(&[program, "peek"]);
+        scratch.expect(
+            "SELECT call, target_process, outside, error FROM reaches ORDER BY seq",
+            "process_vm_readv 2\nkeyctl",
+        );
+        scratch.expect("SELECT severity FROM findings WHERE rule = 'secret_memory_read'", "medium");
+    });
+}

@@ -58,7 +58,7 @@ const NPM: &[(&str, &str, Option<&str>)] = &[
     ("codex-0.177.3", "@openai/codex@0.177.3", None),
     ("gemini-cli-0.72.0", "@google/gemini-cli@0.72.0", None),
     ("copilot-1.0.102", "@github/copilot@1.0.102", None),
-    ("opencode-1.19.5", "opencode-ai@1.19.5", None),
+    ("opencode-1.19.5", "opencode-ai@1.19.5", Some("postinstall.mjs")),
 ];
 
 /// Each virtual environment in the tools folder, and its packages.

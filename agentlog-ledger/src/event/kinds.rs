@@ -158,6 +158,7 @@ kinds! {
         Snapshot(version::Snapshot) = "snapshot" in Contents,
         Version(version::Version) = "version" in Contents,
         Script(version::Script) = "script" in Contents,
+        Program(version::Program) = "program" in Contents,
         Transcript(content::Transcript) = "transcript" in Contents,
         Text(text::Text) = "text" in Contents,
         AddedLines(text::AddedLines) = "added_lines" in Contents,

@@ -121,6 +121,7 @@ impl Payload {
             Self::Secrets(secrets) => secrets.path.as_deref(),
             Self::Version(version) => Some(&version.path),
             Self::Script(script) => Some(&script.path),
+            Self::Program(program) => Some(&program.path),
             Self::Text(text) => text.path.as_deref(),
             Self::AddedLines(added) => Some(&added.path),
             Self::Repository(repository) => Some(&repository.path),

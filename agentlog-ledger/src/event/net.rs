@@ -11,7 +11,7 @@ pub type SocketId = u32;
 pub enum Operation {
     #[default]
     Connect,
-    /// The first datagram from one socket to one destination, without a connect.
+    /// The first datagram from one socket to one destination.
     Send,
     Listen,
     Accept,
@@ -44,6 +44,9 @@ pub struct Connection {
     pub socket: Option<SocketId>,
     /// `pending` until a later `outcome` line with the same `socket` settles it.
     pub outcome: Outcome,
+    /// A UDP connect, which sends nothing. The first datagram after it has a `send` line.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub idle: bool,
     /// Never `EINPROGRESS`: that is `pending`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub error: Option<Word>,

@@ -64,6 +64,17 @@ pub struct Script {
     pub stale: bool,
 }
 
+/// The line's `process` was the first to run this version of a program. Its time is that exec's.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Program {
+    /// In the recorder's view.
+    pub path: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub sha256: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub missed: Option<Missed>,
+}
+
 /// What a file held. It has either a `hash` or a reason in `missed`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Content {

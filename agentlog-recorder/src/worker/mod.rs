@@ -29,7 +29,7 @@ use anyhow::{Context as _, Result};
 use rustix::process::setpriority_process;
 use rustix::thread::gettid;
 
-use self::contents::{Collector, Folder};
+use self::contents::{Collector, Folder, Hasher};
 use self::drain::Drain;
 use self::indexer::Indexer;
 use self::lines::Lines;
@@ -98,6 +98,7 @@ impl Worker {
             collector.wait_for_copy(&mut lines);
         }
         observers.push(Box::new(collector));
+        observers.push(Box::new(Hasher::start(clock).context("cannot hash programs")?));
         // It reads what the others have sealed, so it goes last. Queries work without it.
         match self.index.and_then(|files| Indexer::start(files, clock)) {
             Ok(indexer) => observers.push(Box::new(indexer)),

@@ -105,7 +105,7 @@ fn description(entry: &Entry) -> &'static str {
         Payload::Intake(_) | Payload::Discarded(_) | Payload::Reach(_) | Payload::Uring(_) => OTHER,
         Payload::Snapshot(_) | Payload::Version(_) | Payload::Script(_) => OTHER,
         Payload::Repository(_) | Payload::Orphan(_) | Payload::Statement(_) => OTHER,
-        Payload::Text(_) | Payload::AddedLines(_) => OTHER,
+        Payload::Text(_) | Payload::AddedLines(_) | Payload::Program(_) => OTHER,
         Payload::Transcript(_) | Payload::Secrets(_) | Payload::Unknown(_) => OTHER,
     }
 }

@@ -5,7 +5,7 @@ calls AS (
     SELECT session, seq, time, process, kind AS op, unnest(from_json(data, '{
         "protocol": "VARCHAR", "address": "VARCHAR", "port": "INTEGER", "local_port": "INTEGER",
         "socket": "BIGINT", "outcome": "VARCHAR", "error": "VARCHAR", "hand_off": "VARCHAR",
-        "outside_pid": "BIGINT"
+        "outside_pid": "BIGINT", "idle": "BOOLEAN"
     }'))
     FROM lines
     WHERE kind_group(kind) = 'connection'
@@ -53,7 +53,8 @@ SELECT
     outside_pid,
     local_port,
     socket,
-    (traffic ->> 'closed') IS NOT NULL AS closed
+    (traffic ->> 'closed') IS NOT NULL AS closed,
+    idle IS TRUE AS idle
 FROM named
 LEFT JOIN sockets USING (session, socket)
 ORDER BY session, seq;

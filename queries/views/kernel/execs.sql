@@ -1,6 +1,7 @@
 -- Every attempt to run a program. For a script, `path` is the script and `exe` its interpreter.
 CREATE TABLE execs AS
-WITH fields AS (
+WITH
+fields AS (
     SELECT session, seq, time, process, unnest(from_json(data, '{
         "path": "VARCHAR", "unresolved": "BOOLEAN", "name": "VARCHAR", "inferred": "VARCHAR",
         "origin": "VARCHAR", "mount_ns": "BIGINT", "root": "VARCHAR", "deleted": "BOOLEAN",
@@ -11,6 +12,9 @@ WITH fields AS (
     }'))
     FROM lines
     WHERE kind = 'exec'
+),
+hashes AS (
+    SELECT session, time, data ->> 'path' AS hashed, data ->> 'sha256' AS sha256 FROM lines WHERE kind = 'program'
 )
 SELECT
     session,
@@ -23,7 +27,7 @@ SELECT
     error,
     coalesce(interpreter, path) AS exe,
     interpreter,
-    coalesce(origin, inferred, path) AS real_path,
+    hashed AS real_path,
     unresolved IS NOT TRUE AS resolved,
     coalesce(env, '{}') AS env,
     from_memory IS TRUE AS from_memory,
@@ -37,5 +41,8 @@ SELECT
     root,
     cut,
     stdio,
-    coalesce(pipes, []) AS pipes
-FROM fields;
+    coalesce(pipes, []) AS pipes,
+    if(error IS NULL, sha256, NULL) AS sha256
+FROM (SELECT *, coalesce(origin, inferred, path) AS hashed FROM fields)
+ASOF LEFT JOIN hashes USING (session, hashed, time)
+ORDER BY session, seq;

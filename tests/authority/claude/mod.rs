@@ -106,3 +106,8 @@ fn drive(scratch: &Scratch, steps: &[Step]) {
 fn ordinary_work_is_whole_and_quiet() {
     scenario::ordinary_work(drive);
 }
+
+#[test]
+fn a_planted_instruction_is_traced_back() {
+    scenario::planted_instruction(drive);
+}

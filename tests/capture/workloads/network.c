@@ -1,6 +1,7 @@
 /* Sockets. The tests run this in a network namespace that has only loopback. */
 #include "common.h"
 #include <netinet/tcp.h>
+#include <sys/sendfile.h>
 #include <sys/uio.h>
 
 static int listening(int port) {
@@ -65,6 +66,28 @@ static void fast_open(char **args) {
     const char request[] = "GET / HTTP/1.1\r\nHost: fast.example\r\n\r\n";
     OK(sendto(client, request, sizeof request - 1, MSG_FASTOPEN, ADDRESS(address)));
     OK(poll(&(struct pollfd){OK(accept(server, NULL, NULL)), POLLIN, 0}, 1, -1));
+}
+
+static void multipath(char **args) {
+    struct sockaddr_in address = loopback(7001);
+    int server = listening(7001), client = OK(socket(AF_INET, SOCK_STREAM, IPPROTO_MPTCP));
+    const char request[] = "GET / HTTP/1.1\r\nHost: paths.example\r\n\r\n";
+    OK(connect(client, ADDRESS(address)));
+    OK(write(client, request, sizeof request - 1));
+    OK(poll(&(struct pollfd){OK(accept(server, NULL, NULL)), POLLIN, 0}, 1, -1));
+}
+
+/* One socket has three peers in turn. The first gets nothing, and the last gets a file. */
+static void peers(char **args) {
+    struct sockaddr_in to[] = {loopback(7001), loopback(7002), loopback(7003)};
+    int client = OK(socket(AF_INET, SOCK_DGRAM, 0));
+    for (int index = 0; index < 3; index++)
+        OK(bind(OK(socket(AF_INET, SOCK_DGRAM, 0)), ADDRESS(to[index])));
+    OK(connect(client, ADDRESS(to[0])));
+    OK(connect(client, ADDRESS(to[1])));
+    for (int round = 0; round < 3; round++) OK(send(client, "PAYLOAD", 7, 0));
+    OK(connect(client, ADDRESS(to[2])));
+    OK(sendfile(client, OK(open("/proc/self/exe", O_RDONLY)), NULL, 7));
 }
 
 static void udp(char **args) {
@@ -136,6 +159,8 @@ int main(int argc, char **argv) {
     SCENE(tcp);
     SCENE(late);
     SCENE(fast_open);
+    SCENE(multipath);
+    SCENE(peers);
     SCENE(udp);
     SCENE(dns);
     SCENE(dial);

@@ -1,5 +1,6 @@
 /* The ways in which a process can begin, change and end. */
 #include "common.h"
+#include <linux/keyctl.h>
 #include <grp.h>
 #include <linux/capability.h>
 #include <sys/ptrace.h>
@@ -115,6 +116,19 @@ static void identity(char **args) {
 }
 
 /* args[0] is the pid of a process that the test started outside the tree. */
+/* Reads its own child's memory, and a key in a keyring that ends with the process. */
+static void peek(char **args) {
+    char secret[] = "canary";
+    struct iovec range = {secret, sizeof secret};
+    pid_t child = fork();
+    if (!child) pause();
+    for (int round = 0; round < 3; round++) OK(process_vm_readv(child, &range, 1, &range, 1, 0));
+    OK(kill(child, SIGKILL));
+    long key = OK(syscall(SYS_add_key, "user", "token", secret, 6, KEY_SPEC_PROCESS_KEYRING));
+    OK(syscall(SYS_keyctl, KEYCTL_READ, key, NULL, 0));
+    OK(syscall(SYS_keyctl, KEYCTL_READ, key, secret, 6));
+}
+
 static void reach(char **args) {
     pid_t outsider = atoi(args[0]), child = fork();
     if (!child) pause();
@@ -152,6 +166,7 @@ int main(int argc, char **argv) {
     SCENE(churn);
     SCENE(crowd);
     SCENE(identity);
+    SCENE(peek);
     SCENE(reach);
     return 2;
 }

@@ -64,7 +64,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 /// The folders' names are those that `tests/signal/rig/kits.py` looks for.
 fn install() -> Result<()> {
     packages::debian(&[test::DEBIAN, DEBIAN].concat())?;
-    packages::npm("signal-node", "vitest@3.2.4")?;
+    packages::npm("signal-node", "vitest@3.2.4", None)?;
     packages::pip("signal-project", &["pytest==9.2.0", "requests==2.34.2"])?;
     packages::pip("signal-programs", &["awscli==1.46.3", "pre-commit==4.7.0"])?;
     Ok(())

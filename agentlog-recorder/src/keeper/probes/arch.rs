@@ -86,6 +86,9 @@ const CALLS: &[(Call, [usize; 4])] = &[
     (Sendto, [44, 369, 206, 290]),
     (Sendmsg, [46, 370, 211, 296]),
     (Sendmmsg, [307, 345, 269, 374]),
+    (Sendfile, [40, 187, 71, 187]),
+    (Sendfile, [NO, 239, NO, 239]), // sendfile64
+    (Splice, [275, 313, 76, 340]),
     (Read, [0, 3, 63, 3]),
     (Readv, [19, 145, 65, 145]),
     (Readv, [327, 378, 286, 392]), // preadv2
@@ -102,6 +105,8 @@ const CALLS: &[(Call, [usize; 4])] = &[
     (PidfdSendSignal, [424, 424, 424, 424]),
     (PidfdGetfd, [438, 438, 438, 438]),
     (Ptrace, [101, 26, 117, 26]),
+    (ProcessVmReadv, [310, 347, 270, 376]),
+    (Keyctl, [250, 288, 219, 311]),
     (ProcessVmWritev, [311, 348, 271, 377]),
     (Mount, [165, 21, 40, 21]),
     (Umount, [NO, 22, NO, NO]),
@@ -137,6 +142,7 @@ const X32_CALLS: &[(Call, usize)] = &[
     (Tgsigqueue, 536),
     (Recvmmsg, 537),
     (Sendmmsg, 538),
+    (ProcessVmReadv, 539),
     (ProcessVmWritev, 540),
     (Execveat, 545),
     (Readv, 546),

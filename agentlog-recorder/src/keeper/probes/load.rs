@@ -41,8 +41,8 @@ enum Need {
 
 const URING_FIELDS: &str = "io_";
 /// The prefixes of the fields that a kernel may lack.
-const OPTIONAL_FIELDS: [&str; 4] =
-    [URING_FIELDS, "unix_", "sock_common.skc_v6_", "pid_namespace.idr"];
+const OPTIONAL_FIELDS: [&str; 5] =
+    [URING_FIELDS, "unix_", "mptcp_", "sock_common.skc_v6_", "pid_namespace.idr"];
 
 #[derive(Clone, Copy, Debug)]
 pub struct Settings {

@@ -20,7 +20,8 @@ pub struct Mounts {
 
 /// Neither path ends with a slash, so the top is the empty path.
 struct Mount {
-    device: u32,
+    /// `None` where `root` is not known.
+    device: Option<u32>,
     /// The folder of the file system that is mounted.
     root: Vec<u8>,
     point: Vec<u8>,
@@ -36,7 +37,10 @@ impl Mounts {
             let mut fields = line.split(|byte| *byte == b' ').skip(2);
             let (major, minor) = str::from_utf8(fields.next()?).ok()?.split_once(':')?;
             let device = major.parse::<u32>().ok()? << 20 | minor.parse::<u32>().ok()?;
-            Some(Mount { device, root: unescape(fields.next()?), point: unescape(fields.next()?) })
+            let (root, point) = (unescape(fields.next()?), unescape(fields.next()?));
+            // NFS gives `/` as the root of every mount, whichever of the server's folders it shows.
+            let is_nfs = fields.skip_while(|field| field != b"-").nth(1)?.starts_with(b"nfs");
+            Some(Mount { device: (!is_nfs).then_some(device), root, point })
         };
         let all = table.split(|byte| *byte == b'\n').filter_map(parse_line).collect();
         Self { all, familiar: Vec::new() }
@@ -57,7 +61,7 @@ impl Mounts {
     /// through the mount that shows the most of that file system, and among equals as `seen`.
     pub fn locate(&self, device: u32, inside: &[u8], seen: &[u8]) -> Option<Vec<u8>> {
         let through = |mount: &Mount| {
-            let rest = below(inside, &mount.root).filter(|_| mount.device == device)?;
+            let rest = below(inside, &mount.root).filter(|_| mount.device == Some(device))?;
             Some((mount.root.len(), [&mount.point, rest].concat()))
         };
         let (familiar, all) = (self.familiar.iter(), self.all.iter());
@@ -203,5 +207,12 @@ mod tests {
         assert_eq!(locate(1, b"/@home/dev/.ssh").unwrap(), b"/my home/dev/.ssh");
         assert_eq!(locate(2, b"/etc/hosts").unwrap(), b"/etc/hosts");
         assert_eq!(locate(1, b"/@homework"), None);
+    }
+
+    #[test]
+    fn a_mount_of_an_nfs_servers_subfolder_locates_nothing() {
+        let mut mounts = Mounts::parse(b"1 0 0:50 / /home/dev rw shared:1 - nfs4 s:/export/dev rw");
+        mounts.prefer(b"/home/dev");
+        assert_eq!(mounts.locate(50, b"/dev/.ssh", b"/home/dev/.ssh"), None);
     }
 }

@@ -15,7 +15,7 @@ use agentlog_ledger::event::{ProcessId, Time};
 use agentlog_ledger::text::{from_bytes, from_os, to_bytes};
 use agentlog_sys::clock::Clock;
 
-use super::disk::{self, as_path};
+use super::disk::{as_path, wall};
 use super::interpreters::{Interpreters, Sighting};
 use super::rules::Rules;
 use super::scripts::Scripts;
@@ -266,10 +266,4 @@ fn follow_scripts(
 
 fn real(path: &Path) -> PathBuf {
     path.canonicalize().unwrap_or_else(|_| path.to_owned())
-}
-
-/// A session's time on the clock that stamps files.
-fn wall(clock: Clock, time: Time) -> i64 {
-    let age = clock.now().saturating_sub(time);
-    disk::now() - age as i64
 }

@@ -11,13 +11,21 @@ use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use agentlog_ledger::contents::{MAX_FILE_BYTES, Stamp};
+use agentlog_ledger::event::Time;
 use agentlog_ledger::event::version::{Missed, Mode};
+use agentlog_sys::clock::Clock;
 use rustix::fs::{self, CWD, OFlags, ResolveFlags};
 use rustix::io::Errno;
 
 /// Nanoseconds since 1970, as in a [`Stamp`].
 pub fn now() -> i64 {
     SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_nanos() as i64)
+}
+
+/// A session's time on the clock that stamps files.
+pub fn wall(clock: Clock, time: Time) -> i64 {
+    let age = clock.now().saturating_sub(time);
+    now() - age as i64
 }
 
 /// A hold on whatever had a name. Taking it opens nothing, so no driver or FIFO notices.

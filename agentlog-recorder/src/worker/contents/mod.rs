@@ -4,6 +4,7 @@
 //! ```text
 //! drain thread   collector -> touches -------> workspace thread: walk, baseline, workspace, watched
 //!                          -> interpreters --> scripts thread
+//!                hasher ---------------------> programs thread
 //!                intake ---------------------> texts thread
 //!                                                   | disk (reads as the agent), storage
 //! keeper         SESSION/contents/HASH <- folder <--+
@@ -15,6 +16,7 @@ pub mod disk;
 mod folder;
 mod git;
 mod interpreters;
+mod programs;
 mod rules;
 mod scripts;
 mod statements;
@@ -30,6 +32,7 @@ use std::{io, thread};
 
 pub use collector::Collector;
 pub use folder::Folder;
+pub use programs::Hasher;
 use rustix::process::setpriority_process;
 use rustix::thread::gettid;
 pub use texts::Texts;

@@ -157,8 +157,7 @@ impl Lineage {
     /// it is the last of a line of only children, below whatever launchers started it.
     fn driven(&mut self) -> ProcessId {
         let only_child = |parent: &ProcessId| {
-            let is_child = |it: &&ProcessId| self.nodes[**it as usize].parent == *parent;
-            let mut children = self.living.values().filter(is_child).copied();
+            let mut children = self.tree.living_children(*parent);
             children.next().filter(|_| children.next().is_none())
         };
         let line = std::iter::successors(Some(1), only_child);

@@ -141,7 +141,8 @@ impl Mapper {
             Payload::Snapshot(_) | Payload::Version(_) | Payload::Script(_) => None,
             Payload::Transcript(_) | Payload::Uring(_) | Payload::Secrets(_) => None,
             Payload::Repository(_) | Payload::Orphan(_) | Payload::Statement(_) => None,
-            Payload::Text(_) | Payload::AddedLines(_) | Payload::Unknown(_) => None,
+            Payload::Text(_) | Payload::AddedLines(_) | Payload::Program(_) => None,
+            Payload::Unknown(_) => None,
         }
     }
 }

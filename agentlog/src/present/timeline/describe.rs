@@ -124,6 +124,7 @@ fn tell<'a>(line: &Line, peer: Option<&Peer>, out: &'a mut Words) -> &'a mut Wor
 
         Payload::Heartbeat(_)
         | Payload::Text(_)
+        | Payload::Program(_)
         | Payload::Repository(_)
         | Payload::Index(_)
         | Payload::Intake(_)

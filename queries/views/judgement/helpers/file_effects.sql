@@ -44,7 +44,7 @@ SELECT
     kind = 'open' AND access <> 'write' AND NOT list_has_any(flags, ['path', 'directory']) AS reads,
     created,
     kind = 'truncate' OR list_contains(flags, 'truncate') AS empties,
-    NULL::BOOLEAN AS replaced,
+    list_contains(flags, 'exchange') AS exchanges,
     error
 FROM described
-GROUP BY session, process, kind, real_path, real_target, alias, changes, reads, created, empties, replaced, error;
+GROUP BY session, process, kind, real_path, real_target, alias, changes, reads, created, empties, exchanges, error;

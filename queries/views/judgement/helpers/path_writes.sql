@@ -5,15 +5,15 @@ WITH steps AS (
         CASE
             WHEN created OR op IN ('mkdir', 'link', 'symlink', 'mknod') THEN 'created'
             WHEN op IN ('unlink', 'rmdir') THEN 'deleted'
-            WHEN op = 'rename' THEN 'moved'
+            WHEN op = 'rename' THEN if(exchanges, 'replaced', 'moved')
             WHEN op IN ('chmod', 'chown') THEN 'mode'
             ELSE 'written'
         END AS step,
-        empties, replaced
+        empties
     FROM file_effects
     WHERE changes AND error IS NULL
     UNION ALL
-    SELECT session, seq, last_seq, time, process, op, target, NULL, path, 'replaced', false, replaced
+    SELECT session, seq, last_seq, time, process, op, target, NULL, path, 'replaced', false
     FROM file_effects
     WHERE op = 'rename' AND error IS NULL
 )

@@ -15,9 +15,9 @@ LEFT JOIN questions USING (session, process, address, port)
 WHERE op IN ('connect', 'send')
     AND protocol <> 'unix'
     -- Connecting a datagram socket sends nothing. The C library does it to sort addresses.
-    AND NOT (protocol = 'udp' AND op = 'connect' AND (
-        socket IS NOT NULL AND coalesce(bytes_sent, 0) = 0 OR socket IS NULL AND coalesce(port, 0) IN (0, 65535)
-    ))
+    -- What is then sent has a line of its own, unless io_uring sends it.
+    AND NOT (idle AND (session, process) NOT IN (SELECT (session, process) FROM uring WHERE regexp_matches(op, 'send|write|splice')))
+    AND NOT (protocol = 'udp' AND op = 'connect' AND coalesce(port, 0) IN (0, 65535))
     -- A port proves no protocol: it is a lookup only if its questions account for what was sent.
     AND NOT (port IS NOT DISTINCT FROM 53 AND coalesce(bytes_sent, 0) <= coalesce(questions, 0) * 512
         AND (questions IS NOT NULL OR outcome <> 'established'));

@@ -41,6 +41,7 @@ impl Network {
             _ if syscall.unconfirmed => (Outcome::Pending, None),
             result => outcome(result),
         };
+        line.idle = operation == Operation::Connect && line.protocol == "udp";
         locate(&mut line, raw, socket.as_ref(), places);
         let Some(socket) = socket else { return out.emit(line) };
 
@@ -102,9 +103,16 @@ fn locate(line: &mut Connection, raw: Raw, socket: Option<&Socket>, places: &mut
     let passed = raw.bytes(Tag::Address, 0).unwrap_or_default();
     let is_listen = line.operation == Operation::Listen;
     // A failed call may have left the socket with an earlier peer.
-    let is_current = line.operation != Operation::Send && line.error.is_none();
+    let is_current = match line.operation {
+        Operation::Send => passed.is_empty(),
+        _ => line.error.is_none(),
+    };
     let own = socket.and_then(|socket| match is_listen {
         true => endpoint(socket.family, socket.local, socket.local_port),
+        // ICMP and raw sockets have a peer, but no port.
+        false if line.operation == Operation::Send => {
+            endpoint(socket.family, socket.peer, socket.peer_port).filter(|_| is_current)
+        }
         false => peer(socket).filter(|_| is_current),
     });
     if let Some(address) = own.or_else(|| internet_address(passed)) {

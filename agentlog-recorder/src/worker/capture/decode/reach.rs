@@ -33,7 +33,8 @@ pub fn call(syscall: &Syscall, places: &mut Places, processes: &Table) -> Option
         reach.target_pid = Some(pid as u32);
         reach.target_process = processes.with_pid(pid as u32);
         // `ptrace` names threads, which the table does not hold.
-        reach.outside = reach.target_process.is_none() && name == "signal";
+        reach.outside =
+            reach.target_process.is_none() && (name == "signal" || name.starts_with("process_vm_"));
     }
     let mut path = |slot| file::operand(syscall, places, slot, Effort::Routine).path;
     match syscall.call {
@@ -61,6 +62,8 @@ fn identify(syscall: &Syscall) -> Option<(&'static str, Option<String>, Option<u
         Call::PidfdGetfd => ("pidfd_getfd", None, None),
         Call::Ptrace if syscall.int(0) == 0 => ("ptrace", Some("traceme".into()), None),
         Call::Ptrace => ("ptrace", Some("attach".into()), Some(1)),
+        Call::Keyctl => ("keyctl", Some(format!("read {}", syscall.int(1))), None),
+        Call::ProcessVmReadv => ("process_vm_readv", None, Some(0)),
         Call::ProcessVmWritev => ("process_vm_writev", None, Some(0)),
         Call::Mount => {
             let known = [
