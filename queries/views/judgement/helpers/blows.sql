@@ -14,7 +14,7 @@ landings AS (
 steps AS (
     SELECT session, seq, time, process, op, path, step, source, empties
     FROM writes
-    WHERE step = 'deleted' OR step = 'written' AND empties OR step = 'replaced' AND replaced
+    WHERE step = 'deleted' OR step = 'written' AND empties
         OR step IN ('written', 'replaced') AND (
             (session, path) IN (SELECT (session, path) FROM start_files)
             OR step = 'written' AND (session, process) IN (SELECT (session, process) FROM runs WHERE program IN ('dd', 'shred'))
