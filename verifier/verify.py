@@ -35,6 +35,12 @@ NOTE = re.compile(
 )
 SIGNATURE = re.compile(r"— (\S+) ([A-Za-z0-9+/]{91}=)")
 HASH = re.compile(r"[0-9a-f]{64}")
+CONTENT_FIELDS = {
+    "version": ["before", "after"],
+    "added_lines": ["before", "after"],
+    "script": ["content"],
+    "text": ["content"],
+}
 OCTAL = re.compile(rb" *([0-7]+)[ \0]*")
 PORTABLE = re.compile(r"[A-Za-z0-9._ -]*[A-Za-z0-9_-]")
 TIME_OR_OWNER = re.compile(r"(\d+) (?:[acm]time|[ug]id|[ug]name)=[^\n]*\n")
@@ -211,7 +217,7 @@ def named_contents(kind: str, line: bytes) -> Iterator[tuple[str, Piece]]:
             offset, length, sealed = fields["offset"], fields["length"], fields["hash"]
             require(min(offset, length) >= 0 and isinstance(sealed, str), "it names nothing")
             yield "contents/transcript.zst", (int(offset), int(length), sealed)
-        for field in {"version": ["before", "after"], "script": ["content"]}.get(kind, []):
+        for field in CONTENT_FIELDS.get(kind, []):
             if HASH.fullmatch(sealed := (fields.get(field) or {}).get("hash") or ""):
                 yield f"contents/{sealed}", (0, sys.maxsize, sealed)
 
@@ -333,7 +339,7 @@ class Chain:
         if self.head[:56] == session + struct.pack("<Q", index) + digest:
             self.head_is_valid = signed(next_key, b"agentlog/v1 head" + digest, self.head[56:])
         for kind, _, shown in rows:
-            if shown and kind in ("version", "script", "transcript"):
+            if shown and (kind == "transcript" or kind in CONTENT_FIELDS):
                 for name, piece in named_contents(kind, shown):
                     self.contents[name].add(piece)
         self.withheld.update(kind for kind, _, shown in rows if shown is None)

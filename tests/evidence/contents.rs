@@ -5,13 +5,17 @@ use std::fs;
 use serde_json::{Value, json};
 
 use super::tools::*;
-use crate::support::{Scratch, succeed};
+use crate::support::{AGENTLOG, Scratch, succeed};
 
-/// Records two edits, with a transcript, in a workspace that also holds an untouched file.
+/// Records each kind of content, in a workspace that also holds an untouched file.
 fn record_edits() -> Scratch {
     let scratch = Scratch::new();
     scratch.write("untouched", "bystander");
-    let script = "echo alpha > public; echo bravo > private; echo charlie";
+    let result = json!({"event": "tool_result", "id": "c1", "output": "delta"});
+    let script = &format!(
+        "echo alpha > public; echo bravo > private; echo charlie; echo true >> ~/.bashrc
+         echo '{result}' | {AGENTLOG} hook generic"
+    );
     succeed(&mut scratch.agentlog(&["run", "--transcript", "--", "sh", "-c", script]));
     scratch
 }
@@ -46,6 +50,9 @@ fn a_changed_content_is_reported() {
     let members = unpack(&scratch.home.join("bundle"));
     let names: Vec<_> = members.keys().filter(|name| name.starts_with("contents/")).collect();
     assert_eq!(expect(&scratch, &["../bundle"], "complete")["contents"]["intact"], names.len());
+    for kind in ["version", "added_lines", "text", "transcript"] {
+        assert!(scratch.lines().iter().any(|line| line["kind"] == kind), "{kind}");
+    }
     for name in names {
         let mut members = members.clone();
         members.get_mut(name).unwrap()[20] ^= 1;
