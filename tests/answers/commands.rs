@@ -220,7 +220,7 @@ fn the_tree_folds_repeats_but_no_finding() {
 
 #[test]
 fn the_manual_lists_every_rule() {
-    let manual = include_str!("../../docs/investigating.md");
+    let manual = include_str!("../../docs/findings.md");
     for rule in json(&Scratch::new(), &["findings", "--list"]).as_array().unwrap() {
         let row = format!("| `{}` |", rule["rule"].as_str().unwrap());
         assert!(manual.contains(&row), "{row}");
