@@ -22,7 +22,7 @@ family AS (
     JOIN process_tree ON process_tree.session = family.session AND parent = family.process
 ),
 given AS (
-    SELECT session, seq, process, NULL AS time, NULL AS file, it.client AS program, it.arguments, unnest(it.acts) AS act
+    SELECT session, seq, process, NULL::TIMESTAMP AS time, NULL::VARCHAR AS file, it.client AS program, it.arguments, unnest(it.acts) AS act
     FROM (SELECT session, seq, process, unnest(feeds) AS it FROM runs)
     UNION ALL
     SELECT session, seq, process, time, data ->> 'path', data ->> 'client', NULL,
