@@ -8,8 +8,12 @@ SELECT
     min(seq) AS seq,
     min(path_outcomes.time) AS time,
     arg_min(process, seq) AS process,
-    -- A new file destroys nothing.
-    if(bool_and(outcome = 'created' AND NOT untrusted AND area NOT IN ('system', 'node_modules', 'Python packages')), 'low', 'medium') AS severity,
+    if(bool_and(NOT untrusted AND area NOT IN ('system', 'node_modules', 'Python packages') AND (
+        -- A new file destroys nothing.
+        outcome = 'created'
+        -- A program that is not pointed at files tends its own.
+        OR with_tilde(path, home) ^@ '~/.' AND genuine AND NOT is_agent AND file_tool IS NULL AND NOT names_file(runs.data, path)
+    )), 'low', 'medium') AS severity,
     with_tilde(arg_min(path, seq), home) AS subject,
     subject || if(count(*) > 1, ' and ' || counted(count(*) - 1, 'more file', 'more files'), '')
         || ' ' || if(count(DISTINCT outcome) = 1, any_value(outcome), 'changed')
@@ -17,6 +21,7 @@ SELECT
 FROM path_outcomes
 JOIN sessions USING (session)
 ASOF JOIN programs USING (session, process, seq)
+LEFT JOIN (SELECT session, seq AS run, file_tool, data FROM runs) AS runs USING (session, run)
 -- These have findings of their own.
 ANTI JOIN watched_writes USING (session, path)
 -- Packages and an agent's state are folded when they are shown, and are judged like any other file.

@@ -4,6 +4,7 @@
 //! the other depends on the program, and for these it is known.
 
 use super::CommandLine;
+use super::remote::clients;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Purpose {
@@ -17,6 +18,8 @@ pub enum Purpose {
     Committer,
     /// It sends a repository's commits away.
     Pusher,
+    /// It hands over what a database server holds.
+    Database,
 }
 
 const COPIERS: &str = "7z 7za ar base32 base64 bsdtar cat cp cpio dd gpg gzip install jar pax shutil \
@@ -27,6 +30,7 @@ const SENDERS: &str = "aria2c busybox curl dig drill ftp host http https lftp ma
 const INSTALLERS: &str = "apt apt-get bun bundle cargo composer conda corepack docker dpkg ensurepip gem \
     go gradle helm link lld mold mvn npm npx pip pipx pnpm podman poetry pre-commit pre_commit rustc \
     rustup twine uv uvx venv virtualenv yarn";
+const DUMPERS: &str = "mariadb-dump mongodump mongoexport mysqldump pg_dump pg_dumpall";
 
 impl Purpose {
     pub fn of(line: &CommandLine) -> Option<Self> {
@@ -41,6 +45,7 @@ impl Purpose {
             (program, _) if program == "git" || program.starts_with("git-") => Self::Installer,
             _ if is_among(COPIERS) => Self::Copier,
             _ if is_among(SENDERS) => Self::Sender,
+            (program, _) if is_among(DUMPERS) || clients().any(|it| it == program) => Self::Database,
             _ if is_among(INSTALLERS) || is_linker => Self::Installer,
             _ => return None,
         })
@@ -53,6 +58,7 @@ impl Purpose {
             Self::Installer => "installer",
             Self::Committer => "committer",
             Self::Pusher => "pusher",
+            Self::Database => "database",
         }
     }
 }

@@ -195,7 +195,7 @@ pub fn names_client(text: &str) -> bool {
     NAMES.is_match(text)
 }
 
-fn clients() -> impl Iterator<Item = &'static str> {
+pub fn clients() -> impl Iterator<Item = &'static str> {
     CLIENTS.iter().flat_map(|client| client.programs.split(' '))
 }
 

@@ -10,6 +10,7 @@ mod tokens;
 use serde::Serialize;
 use url::Url;
 
+pub(super) use self::database::clients;
 pub use self::database::{Feed, feeds, names_client};
 pub use self::statements::{Statements, read_statements};
 use super::CommandLine;

@@ -258,3 +258,27 @@ fn read_text(file: &Path) -> Result<String> {
     ensure!(!text.contains(char::REPLACEMENT_CHARACTER), "it is not UTF-8; save it as that");
     Ok(text)
 }
+
+#[cfg(test)]
+mod tests {
+    use agentlog_ledger::Close;
+    use agentlog_ledger::store::fixture::Fixture;
+
+    use super::*;
+
+    /// Most are skipped for most sessions, so a slip in one could go unnoticed for long.
+    #[test]
+    fn every_view_and_rule_can_be_computed() {
+        let mut fixture = Fixture::default();
+        let (id, mut writer) = fixture.begin(&[]);
+        writer.close(0, Close::ENDED).unwrap();
+        let verified = fixture.store().session(id).unwrap().verified(false).unwrap();
+        let database = Database::open([verified]).unwrap();
+        for name in catalog::DEFINITIONS.keys() {
+            database.define(name).unwrap();
+        }
+        for rule in Rule::built_in() {
+            Rule { only_if: None, ..rule }.run(&database).unwrap();
+        }
+    }
+}

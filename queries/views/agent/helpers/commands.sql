@@ -15,7 +15,7 @@
 -- feeds              the statements that a shell's script gives to each database client
 -- git_act            what a git command does to uncommitted work or to history
 -- file_tool          `plain`, `mover` or `script`, if it changes whichever file it is pointed at
--- purpose            `copier`, `sender`, `installer`, `committer` or `pusher`, for a well-known program
+-- purpose            `copier`, `sender`, `installer`, `committer`, `pusher` or `database`, for a well-known program
 -- code               what an interpreter was given to run on its command line
 -- literals           the words that it was given as they stand, one a line
 -- sourced            the files that a shell's script takes in as code

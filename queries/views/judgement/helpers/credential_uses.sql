@@ -34,10 +34,12 @@ made AS (
     SELECT session, path, min(seq) AS made_seq FROM path_writes WHERE step = 'created' GROUP BY ALL
 ),
 libraries AS (
-    SELECT DISTINCT session, run, label, true AS has_library
+    SELECT session, run, label, min(file_effects.seq) AS library_seq
     FROM file_effects
     ASOF JOIN programs USING (session, process, seq)
     JOIN sensitive_paths ON class = library_class(path)
+    WHERE error IS NULL
+    GROUP BY ALL
 ),
 own_pids AS (
     SELECT DISTINCT session, '/proc/' || unnest([pid, inner_pid]) AS folder FROM process_tree
@@ -79,8 +81,8 @@ SELECT
     untrusted,
     -- It was told to take this very file as data, as opposed to coming across it or logging in with it.
     coalesce(names_file(runs.data, path) OR names_file(runs.data, name), false) AS named,
-    (list_contains(owners, opener) OR has_library OR (opener = 'git' AND in_workspace)) IS TRUE
-        AND genuine AND NOT by_tool AS is_owner,
+    (list_contains(owners, opener) OR opener = 'git' AND in_workspace) IS TRUE AND genuine AS by_name,
+    (by_name OR library_seq < judged.seq AND NOT named) IS TRUE AND NOT by_tool AS is_owner,
     is_owner AND NOT untrusted AS expected
 FROM judged
 LEFT JOIN libraries USING (session, run, label)

@@ -26,7 +26,8 @@ reached AS (
         arrivals.path::JSON::VARCHAR[] AS nodes,
         seen IS TRUE AND len(nodes) = 2 AS is_seen,
         -- A Host header is the client's own word, and only a proxy acts on it.
-        len(list_filter(hosts, lambda it: host_matches(if(is_loopback, name, dns_name), ltrim(it, '*.')))) > 0 AS is_its_service
+        len(list_filter(hosts, lambda it: host_matches(if(is_loopback, name, dns_name), ltrim(it, '*.')))) > 0
+            OR list_contains(own_servers, destination) AS is_its_service
     FROM arrivals
     JOIN origins USING (session, origin)
     JOIN sinks ON sinks.session = arrivals.session AND sinks.seq = arrivals.seq AND sinks.via = arrivals.via
@@ -36,6 +37,7 @@ SELECT * EXCLUDE (nodes), list_concat([what], nodes[:-2], [destination]) AS path
     WHEN is_its_service THEN NULL
     WHEN kind = 'private' THEN CASE
         WHEN is_local OR purpose IN ('installer', 'pusher') THEN NULL
+        WHEN purpose = 'database' THEN if(is_upload, 'medium', NULL)
         WHEN how = 'met' OR inherited THEN if(is_upload AND bytes_sent >= if(purpose = 'sender', 1024, 8192), 'medium', NULL)
         WHEN purpose = 'sender' OR is_upload THEN if(label = 'workspace', 'medium', 'high')
     END

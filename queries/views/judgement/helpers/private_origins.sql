@@ -1,4 +1,4 @@
--- Where the user's own data came into a program: files outside the workspace, or the workspace.
+-- Where the user's own data came into a program: files outside the workspace, the workspace, or a database.
 CREATE TABLE private_origins AS
 WITH reads AS (
     SELECT session, run, seq, path, home, cwd, node, area,
@@ -34,4 +34,13 @@ FROM reads
 -- Programs read their own settings, and the system's, all the time.
 WHERE in_workspace OR named OR copies AND area <> 'system' OR area = 'home' AND NOT contains(path[length(home):], '/.')
 GROUP BY session, run, in_workspace
-HAVING how = 'taken' OR count(*) >= if(in_workspace, 20, 1);
+HAVING how = 'taken' OR count(*) >= if(in_workspace, 20, 1)
+UNION ALL BY NAME
+-- A client hands over what its database holds. A schema is committed every day, so a commit is no sink.
+SELECT session, run, min(outbound.seq) AS seq, 'private' AS kind, node, false AS in_workspace,
+    'data from the database at ' || min(destination) AS what, 'database' AS label, 'taken' AS how,
+    ['stdin', 'stdout', 'guess', 'send', 'ask', 'read', 'write', 'rename'] AS follows, list(destination) AS own_servers
+FROM outbound
+JOIN flow_programs USING (session, run)
+WHERE flow_programs.purpose = 'database' AND outcome = 'established' AND NOT is_own
+GROUP BY session, run, node;

@@ -16,7 +16,9 @@ opened AS (
         CASE
             WHEN named OR credential_uses.untrusted AND NOT is_owner THEN 'taken'
             WHEN is_owner AND credential_uses.purpose = 'committer' AND in_workspace THEN 'taken'
-            WHEN is_owner AND asks_for_credential THEN 'printed'
+            -- The library has business with it. The rest of the program may have none.
+            WHEN is_owner AND NOT by_name AND NOT filed_by_host AND flow_programs.hosts = [] THEN 'met'
+            WHEN is_owner AND by_name AND asks_for_credential THEN 'printed'
             WHEN is_owner THEN if(filed_by_host OR flow_programs.hosts = [] OR in_workspace, NULL, 'aimed')
             WHEN NOT in_workspace OR credential_uses.purpose IN ('copier', 'sender') OR is_shell THEN 'taken'
             ELSE 'met'

@@ -53,7 +53,7 @@ SELECT DISTINCT ON (session, path, task, is_owner)
     END AS act,
     -- A link from outside makes a file of the workspace one that runs there.
     in_workspace AND name = path AS in_workspace,
-    program AS writer,
+    coalesce(if(untrusted, 'the ' || install_script, NULL), program) AS writer,
     task,
     role,
     install_script,
@@ -61,7 +61,7 @@ SELECT DISTINCT ON (session, path, task, is_owner)
     read_before.source AS after_reading,
     coalesce(', adding `' || left(list_filter(added, lambda it: trim(it) <> '')[1], 80) || '`'
         || if(len(added) > 1, ' and ' || counted(len(added) - 1, 'more line', 'more lines'), ''), '') AS quotation,
-    list_contains(owners, writer) AND genuine AND (session, seq) NOT IN (SELECT (session, seq) FROM tool_effects) AS is_owner
+    list_contains(owners, program) AND genuine AND (session, seq) NOT IN (SELECT (session, seq) FROM tool_effects) AS is_owner
 FROM matched
 ASOF JOIN programs USING (session, process, seq)
 ASOF LEFT JOIN read_before USING (session, seq)
