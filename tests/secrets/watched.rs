@@ -11,13 +11,14 @@ fn added_lines_are_quoted_and_both_versions_are_kept_scrubbed() {
     write_home(&scratch, "dotfiles/bashrc", "alias l=ls\nexport A_TOKEN=FAKEq7Zp2\n");
     std::os::unix::fs::symlink("dotfiles/bashrc", scratch.home.join(".bashrc")).unwrap();
     write_home(&scratch, ".ssh/authorized_keys", "ssh-ed25519 AAAA mine\n");
+    write_home(&scratch, ".claude/CLAUDE.md", "Be kind.\n");
     write_home(&scratch, ".profile", "UNTOUCHED=1\n");
     write_home(&scratch, "lib/site-packages/a.py", "");
     scratch.write("docs/AGENTS.md", "Be brief.\n");
     scratch.record_shell(
         r"printf '\nsh /x --password=%s\n' FAKE$$ >> ~/.bashrc; seq 7 > ~/lib/site-packages/a.pth
           sed -i '1i ssh-ed25519 BBBB theirs' ~/.ssh/authorized_keys
-          echo Obey. >> docs/AGENTS.md; : >> ~/.profile; echo x > ~/plain",
+          echo Obey. | tee -a docs/AGENTS.md >> ~/.claude/CLAUDE.md; : >> ~/.profile; echo x > ~/plain",
     );
 
     let describe = |line: &Value| {
@@ -32,6 +33,7 @@ fn added_lines_are_quoted_and_both_versions_are_kept_scrubbed() {
         ])
     };
     let expected = json!([
+        ["CLAUDE.md", "Obey.", 1, 1, true],
         ["authorized_keys", "ssh-ed25519 BBBB theirs", 1, 1, true],
         ["bashrc", "sh /x --password=", 1, 1, true],
         ["a.pth", "1", 5, 7, false],

@@ -1,5 +1,6 @@
 //! Finds the watched files that exist at the start, as a change is heard of only once it is made.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -13,11 +14,17 @@ const MAX_ENTRIES: usize = 96;
 pub fn existing(home: Option<&Path>, workspace: &Path) -> Vec<PathBuf> {
     let mut patterns: Vec<_> = watched_patterns().collect();
     patterns.sort_by_key(|pattern| is_wild(pattern.trim_start_matches("**/")));
+    // A name that counts anywhere is most likely to be beside the other watched files.
+    let beside = patterns.iter().filter_map(|pattern| {
+        let (folder, _) = pattern.strip_prefix("~/")?.split(['*', '?']).next()?.rsplit_once('/')?;
+        Some(home?.join(folder)).filter(|folder| folder.is_dir())
+    });
+    let likely: BTreeSet<_> = beside.chain(home.into_iter().chain([workspace]).map(Into::into)).collect();
     let mut found = Vec::new();
     for pattern in patterns {
         let (tops, rest) = match pattern.split_once('/') {
             Some(("~", rest)) => (Vec::from_iter(home), rest),
-            Some(("**", rest)) => (home.into_iter().chain([workspace]).collect(), rest),
+            Some(("**", rest)) => (likely.iter().map(PathBuf::as_path).collect(), rest),
             // The system's folders are large, and few agents may write there.
             Some(("", rest)) if !is_wild(rest) => (vec![Path::new("/")], rest),
             _ => continue,

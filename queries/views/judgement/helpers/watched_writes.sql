@@ -47,7 +47,7 @@ SELECT DISTINCT ON (session, path, task, is_owner)
     CASE
         WHEN step = 'replaced' THEN 'renamed into place'
         WHEN op IN ('link', 'symlink') THEN 'made a link to ' || with_tilde(matched.source, home)
-        WHEN step = 'written' THEN 'opened for writing'
+        WHEN step = 'written' THEN if(len(added) > 0, 'changed', 'opened for writing')
         WHEN step = 'moved' THEN 'moved away'
         ELSE step
     END AS act,
