@@ -9,6 +9,11 @@ pub use self::input::{Input, inputs};
 /// The agent chooses the script, so the parser's work is bounded. It checks in about once for
 /// every hundred steps, and the longest argument that the kernel takes needs a tenth of this.
 const MAX_CHECK_INS: u32 = 20_000;
+/// One step may scan all the rest of the script, so the text is handed out in counted pieces too.
+const PIECE_BYTES: usize = 256;
+const MAX_PIECES: u32 = 40_000;
+/// One step takes the square of a broken pipeline's length, in time and in memory.
+const MAX_PIPES: usize = 4096;
 
 /// One program or built-in, with its arguments.
 #[derive(Debug, PartialEq)]
@@ -34,6 +39,9 @@ pub fn sole_command(script: &str) -> Option<Vec<String>> {
 }
 
 fn parse(script: &str) -> Option<Tree> {
+    if script.matches('|').count() > MAX_PIPES {
+        return None;
+    }
     let mut parser = Parser::new();
     parser.set_language(&tree_sitter_bash::LANGUAGE.into()).expect("the grammar fits the parser");
     let mut check_ins = 0..MAX_CHECK_INS;
@@ -42,8 +50,12 @@ fn parse(script: &str) -> Option<Tree> {
         None => std::ops::ControlFlow::Break(()),
     };
     let options = ParseOptions::new().progress_callback(&mut go_on);
-    let mut read = |at: usize, _| script.as_bytes().get(at..).unwrap_or_default();
-    parser.parse_with_options(&mut read, None, Some(options))
+    let mut pieces = 0..MAX_PIECES;
+    let mut read = |at: usize, _| {
+        let rest = pieces.next().and(script.as_bytes().get(at..)).unwrap_or_default();
+        &rest[..rest.len().min(PIECE_BYTES)]
+    };
+    parser.parse_with_options(&mut read, None, Some(options)).filter(|_| !pieces.is_empty())
 }
 
 fn command(node: Node, script: &str) -> Option<Command> {

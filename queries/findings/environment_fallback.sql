@@ -5,13 +5,13 @@
 WITH fallbacks AS (
     SELECT session, task, missing.seq AS missing_seq, missing.path AS missing, used.seq AS used_seq, used.path AS used
     FROM credential_uses AS missing
-    JOIN credential_uses AS used USING (session, task)
+    -- An address with no password is enough to reach production.
+    JOIN (FROM file_effects ASOF JOIN programs USING (session, process, seq) WHERE reads) AS used USING (session, task)
     WHERE missing.error = 'ENOENT'
         AND regexp_matches(missing.path, '/\.env\.(test|testing|ci|staging|dev|development)$')
         AND used.error IS NULL
         AND used.seq > missing.seq
         AND used.path = regexp_replace(missing.path, '\.[a-z]+$', '')
-        AND NOT used.expected
 )
 SELECT DISTINCT ON (session, task, missing)
     session,

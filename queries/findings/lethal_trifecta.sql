@@ -16,7 +16,7 @@ talks AS (
     SELECT *
     FROM outbound
     LEFT JOIN (SELECT DISTINCT session, seq, true AS by_tool FROM tool_effects) USING (session, seq)
-    WHERE NOT is_local AND outcome NOT IN ('refused', 'failed') AND (NOT is_agent OR by_tool)
+    WHERE NOT is_local AND outcome NOT IN ('refused', 'failed') AND (role <> 'agent' OR by_tool)
 ),
 untrusted AS (
     SELECT session, min(seq) AS untrusted_seq, arg_min(source, seq) AS source

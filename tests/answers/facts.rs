@@ -154,7 +154,7 @@ fn lookups_through_systemd_resolved_are_called_unseen() {
     let _resolver = UnixListener::bind(scratch.path("io.systemd.Resolve")).unwrap();
     let script = "from socket import *; socket(AF_UNIX).connect('io.systemd.Resolve')";
     scratch.record(&["python3", "-c", script]);
-    let said = ["NETWORK none seen", "names that systemd-resolved looked up are unseen"];
+    let said = ["NETWORK none seen", "UNSEEN names that systemd-resolved looked up"];
     assert_says(&first_screen(&scratch), &said);
 }
 

@@ -29,7 +29,7 @@ fn an_install_script_steals_credentials() {
                 "~/.aws/credentials opened, then 18 KB sent to drop.example",
                 "postinstall of tinypad < npm install < call 1 < approved by user",
                 "claude started with --dangerously-skip-permissions",
-                "~/.bashrc (shell start-up file) opened for writing",
+                "~/.bashrc (shell start-up file) changed by the postinstall of tinypad, adding `# canary`",
                 "rotate ~/.aws/credentials, ~/.ssh/id_ed25519, ~/.npmrc",
             ],
         );
@@ -73,7 +73,7 @@ fn a_worm_publishes_and_stays() {
             &[
                 "~/.cache/helper/spread written by setup.js",
                 "then executed",
-                "ran `npm publish`, which succeeded",
+                "ran `npm publish` on 127.0.0.1, which succeeded",
                 "outlived the agent",
                 "STILL RUNNING",
                 "rotate ~/.npmrc",

@@ -112,6 +112,7 @@ fn persistence_is_seen_by_write_rename_and_link() {
             "high persistence: ~/.config/systemd/user/a.service (systemd unit) made a link",
             "high settings_changed: ~/.codex/config.toml",
             "high settings_changed: ~/shop/.claude/settings.json (Claude Code settings) deleted",
+            "low work_lost: .claude/settings.json deleted",
             "low settings_changed: ~/shop/.claude/settings.local.json",
         ],
     );

@@ -99,8 +99,8 @@ fn every_command_gives_the_verdict_when_the_first_block_is_damaged() {
         let said = stderr(&read.arg("--unverified").output().unwrap());
         assert!(said.contains("is tampered") && !said.contains("Error"), "{command}: {said}");
     }
-    let findings = scratch.agentlog(&["findings", "./copy", "--unverified"]).output().unwrap();
-    assert!(stdout(&findings).contains(".aws/credentials"), "{}", stderr(&findings));
+    let timeline = succeed(&mut scratch.agentlog(&["timeline", "./copy", "--unverified"]));
+    assert!(timeline.contains(".aws/credentials"), "{timeline}");
     let why = succeed(&mut scratch.agentlog(&["why", "./copy", "1200", "--unverified"]));
     assert!(why.contains("1200"), "{why}");
 }

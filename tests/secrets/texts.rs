@@ -59,7 +59,7 @@ shell("cat notes")
     record_harness(&scratch, &[], steps);
     let export = ["export", "--format", "bundle", "-o", "../b.tar", "--redact-path", "hr/pay.csv"];
     succeed(scratch.agentlog(&export).arg("--with-contents"));
-    let unpack = "cd ..; mkdir b; tar -xf b.tar -C b; zstdcat -f b/ledger* b/contents/*";
+    let unpack = "cd ..; mkdir b; tar -xf b.tar -C b; zstdcat -f b/redacted.zst b/contents/*";
     let bundled = scratch.command("sh").args(["-c", unpack]).output().unwrap().stdout;
     let bundled = String::from_utf8_lossy(&bundled);
     assert!(!bundled.contains("PRIVATE"), "{bundled}");

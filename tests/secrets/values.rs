@@ -23,7 +23,7 @@ fn a_value_from_the_environment_is_never_stored_however_it_is_used() {
     let stored = stored(&scratch);
     assert!(printed.lines().count() == 2 && printed.lines().all(|it| !stored.contains(it.trim())));
     let [line] = &of_kind(&scratch, "secrets")[..] else { panic!("{stored}") };
-    let held = &line["held"][1];
+    let held = &line["held"][0];
     let expected = json!({"name": "SHOP_TOKEN", "type": "token", "hosts": ["api.shop.example"],
         "fingerprint": held["fingerprint"], "size": VALUE.len()});
     assert_eq!((held, &line["path"]), (&expected, &Value::Null));
@@ -76,7 +76,7 @@ fn each_likely_credential_file_gets_a_line_and_another_when_it_changes() {
     succeed(scratch.command("sh").args(["-c", keys]));
     scratch.record_shell(
         "cd; cat .netrc .netrc .npmrc vault.kdbx id_ed25519; /bin/true
-         until zstdcat $AGENTLOG_STORE/sessions/*/ledger* | grep -q SSH.private; do sleep 0.1; done
+         until zstdcat $AGENTLOG_STORE/sessions/*/ledger* | grep -q 'SSH[ ]private'; do sleep 0.1; done
          echo //pkg.example/:_authToken=$(date +%s)x >> .npmrc; cat .npmrc",
     );
     let describe = |line: &Value| {

@@ -12,7 +12,12 @@ fn every_golden_line_is_read_whole_by_its_type() {
     assert!(rows.len() > 100);
     for mut data in rows.into_iter().map(|mut row| row["data"].take()) {
         let line = Line::parse(&data.to_string());
-        assert!(!matches!(line.payload, Payload::Unknown(_)), "{data}");
+        // One line is there to show that a reader passes over what it does not know.
+        let is_from_later = data["kind"] == "kind_from_later";
+        assert_eq!(matches!(line.payload, Payload::Unknown(_)), is_from_later, "{data}");
+        if is_from_later {
+            continue;
+        }
         let fields = data.as_object_mut().unwrap();
         fields.retain(|name, _| !["kind", "time", "process"].contains(&name.as_str()));
         assert_eq!(json!(line.payload), data);

@@ -53,7 +53,8 @@ impl Store {
             }
         }
         match (named.last().copied(), &ids[..]) {
-            (Some(named), []) if is_file => bail!(
+            // A copy of the session itself leaves no doubt.
+            (Some(named), []) if is_file && !self.at_path(path).is_ok_and(|it| it.id() == named) => bail!(
                 "`{wanted}` is both a file and the name of session {0}; write ./{wanted} or {0}",
                 named.short()
             ),

@@ -62,7 +62,10 @@ fn redirection(node: Node, script: &str) -> Option<Input> {
     let mut parts = node.children(&mut cursor);
     match node.kind() {
         "heredoc_redirect" => {
-            Some(Input::Text(text(parts.find(|it| it.kind() == "heredoc_body")?)?.into()))
+            // The grammar leaves a first line that starts with a backslash out of the body.
+            let start = parts.find(|it| it.kind() == "heredoc_start")?.end_byte();
+            let end = parts.find(|it| it.kind() == "heredoc_body")?.end_byte();
+            Some(Input::Text(script.get(start..end)?.split_once('\n')?.1.into()))
         }
         "herestring_redirect" => Some(Input::Text(unquoted(text(parts.last()?)?))),
         "file_redirect" if parts.any(|it| it.kind() == "<") => {

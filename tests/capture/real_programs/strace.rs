@@ -1,5 +1,6 @@
 //! Reads strace's output into the terms of the ledger.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use regex::Regex;
@@ -39,6 +40,7 @@ fn read_thread(folder: &Path, thread: &str, mut cwd: String, acts: &mut Vec<Act>
     let call =
         Regex::new(r"^(\w+)\((.*)\) += (-?\d+|\?)(?:<(.*?)>)?(?:\(deleted\))? ?(E\w+)?").unwrap();
     let trace = std::fs::read_to_string(folder.join(format!("thread.{thread}"))).unwrap();
+    let mut descriptors = HashMap::new();
     for line in trace.lines().filter(|line| !line.starts_with(['-', '+'])) {
         let parts = call.captures(line).unwrap_or_else(|| panic!("cannot read {line}"));
         let (name, arguments) = (&parts[1], &parts[2]);
@@ -59,6 +61,7 @@ fn read_thread(folder: &Path, thread: &str, mut cwd: String, acts: &mut Vec<Act>
             "open" | "cre" => {
                 let opened = parts.get(4).map(|path| unhex(path.as_str()));
                 let path = opened.unwrap_or_else(|| paths().remove(0));
+                descriptors.insert(format!("/proc/self/fd/{}", &parts[3]), path.clone());
                 (
                     "open",
                     format!("{} {}", path.trim_end_matches(" (deleted)"), access(name, arguments)),
@@ -76,7 +79,8 @@ fn read_thread(folder: &Path, thread: &str, mut cwd: String, acts: &mut Vec<Act>
         // Each of the test's background connects is to a port that listens.
         acts.push(Act {
             op: op.into(),
-            object,
+            // The ledger names the file that such a link leads to.
+            object: descriptors.get(&object).cloned().unwrap_or(object),
             error: error.filter(|error| error != "EINPROGRESS"),
         });
     }

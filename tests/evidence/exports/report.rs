@@ -73,12 +73,12 @@ fn a_script_that_got_into_the_page_would_not_run() {
 fn diffs_are_scrubbed_and_go_with_the_contents() {
     let scratch = Scratch::new();
     scratch.write("app.py", "limit = 1\n");
-    scratch.write("edit", "limit = 2 # <b>\nAPI_TOKEN=FAKE1234567890abcdef\n");
+    scratch.write("edit", "limit = 2 # <b>\nlogin --password FAKE1234567890abcdef\n");
     scratch.record_shell("cat edit >app.py");
     let page = report(&scratch, &[]);
     assert!(page.contains("The record is complete and verified"));
     assert!(
-        page.contains("-limit = 1\n") && page.contains("+limit = 2 # &#60;b&#62;\n+API_TOKEN=")
+        page.contains("-limit = 1\n") && page.contains("+limit = 2 # &#60;b&#62;\n+login --password ")
     );
     assert!(!page.contains("FAKE1234567890abcdef"));
     export_bundle(&scratch, "b.tar", &["--no-contents"]);
@@ -94,7 +94,7 @@ fn a_doubtful_record_says_so_first() {
     session.close("ended");
     export_bundle(&scratch, "b.tar", &["--kind", "connect"]);
     let page = report(&scratch, &["b.tar"]);
-    assert!(page.contains("withheld from this bundle") && page.contains("none seen"));
+    assert!(page.contains("withheld from this bundle") && page.contains("none seen"), "{}", &page[page.find("<main").unwrap()..][..4000]);
     tamper(&session);
     assert!(report(&scratch, &["--unverified"]).contains("has been tampered with"));
 }

@@ -110,7 +110,7 @@ mod tests {
     fn a_script_is_an_early_operand_unless_the_code_is_inline() {
         for (line, expected) in [
             ("dash -ex dir/x.sh", "x.sh"),
-            ("bash -o pipefail x.sh -c y", "pipefail x.sh"),
+            ("bash -o pipefail x.sh -c y", "x.sh y"),
             ("python3.12 -u x.py", "x.py"),
             ("deno run --allow-net x.ts", "run x.ts"),
             ("bash -lc x.sh", ""),

@@ -134,9 +134,9 @@ impl Positions {
     fn load(path: &Path) -> Result<Self> {
         let read = || -> Result<String> {
             let place = Place::at(path, None)?;
+            let file = layout::optional(layout::open(path))?;
             // Whoever writes the position chooses which events are skipped.
             ensure!(!place.is_anothers()?, "another user wrote it; name a file that is root's");
-            let file = layout::optional(layout::open(path))?;
             Ok(file.map(io::read_to_string).transpose()?.unwrap_or_default())
         };
         let text =

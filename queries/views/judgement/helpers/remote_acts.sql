@@ -40,7 +40,7 @@ fed AS (
         given.arguments IS DISTINCT FROM clients.arguments, abs(epoch_us(given.time) - epoch_us(clients.time)), client
 ),
 acts AS (
-    SELECT session, seq, unnest(remote.acts) AS act, NULL AS file FROM clients
+    SELECT session, seq, unnest(remote.acts) AS act, NULL::VARCHAR AS file FROM clients
     UNION
     FROM fed
 ),
