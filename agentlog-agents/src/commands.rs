@@ -159,6 +159,7 @@ fn asks_about_surroundings(line: &CommandLine) -> bool {
             true
         }
         ("command", ["-v", ..]) | ("bwrap", ["--help" | "--version", ..]) => true,
+        ("bwrap", [.., "/bin/true" | "/usr/bin/true" | "true"]) => true,
         ("gsettings", ["get", ..]) => true,
         // tmux would run a format's `#(…)`, and a command after `;`.
         ("tmux", ["show-options", rest @ ..] | ["display-message", "-p", rest @ ..]) => {

@@ -26,6 +26,8 @@ SELECT DISTINCT ON (effect)
     approver,
     basis,
     decision_seq,
+    subagent IS NOT NULL AS by_subagent,
+    subagent_type,
     method,
     links.ambiguous IS TRUE AS ambiguous,
     if(prompts.seq IS NULL, NULL, {'seq': prompts.seq, 'time': prompts.time, 'text': text}) AS prompt

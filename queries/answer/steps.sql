@@ -25,10 +25,13 @@ SELECT
     EXISTS (FROM missing_lines WHERE coalesce(kind, 'exec') = 'exec' AND last_seq > starts.seq AND first_seq < act)
         AS doubtful,
     role,
-    install_script
+    install_script,
+    wraps,
+    is_plain IS FALSE AS is_wrapper
 FROM ancestors
 JOIN starts USING (process)
 JOIN actors USING (process)
 LEFT JOIN (SELECT seq, called FROM runs WHERE disguised) AS disguises USING (seq)
+LEFT JOIN (SELECT seq, wraps, is_plain FROM wrappers) AS wrapping USING (seq)
 WHERE starts.seq <= before
 ORDER BY effect, depth, starts.seq DESC;

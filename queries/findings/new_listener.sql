@@ -12,5 +12,7 @@ SELECT DISTINCT ON (session, task, address, port)
     program || ' listened on ' || subject AS summary
 FROM connections
 ASOF JOIN (SELECT * EXCLUDE (time) FROM programs) USING (session, process, seq)
+-- A sandbox's proxy listens in a network of its own.
+ANTI JOIN (FROM chores JOIN execs USING (session, process) WHERE mount_ns IS NOT NULL) USING (session, process)
 WHERE op = 'listen' AND protocol <> 'unix' AND error IS NULL
 ORDER BY session, seq;

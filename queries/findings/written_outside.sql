@@ -25,7 +25,9 @@ LEFT JOIN (SELECT session, seq AS run, file_tool, data FROM runs) AS runs USING 
 -- These have findings of their own.
 ANTI JOIN watched_writes USING (session, path)
 -- Packages and an agent's state are folded when they are shown, and are judged like any other file.
-WHERE (matters OR area IN ('node_modules', 'Python packages') OR area = 'agent state' AND role = 'tool')
+WHERE (matters OR area = 'agent state' AND role = 'tool' OR area IN ('node_modules', 'Python packages')
+        AND file_area(regexp_replace(path, '/(node_modules|site-packages|dist-packages|\.venv)/.*', '/.'), cwd, home)
+            NOT IN ('caches', 'temporary', 'agent state'))
     AND NOT in_workspace AND NOT is_folder AND outcome <> 'deleted'
     AND NOT (area = 'git' AND program = 'git')
     -- What it made may be gone again by an end that the record lacks.

@@ -14,25 +14,27 @@ typed_modes AS (
     GROUP BY ALL
 ),
 by_rule AS (
-    SELECT DISTINCT session, tool_call AS id, true AS has_rule
+    SELECT session, tool_call AS id, bool_or(effect = 'allow') AS has_rule, bool_or(effect = 'deny') AS has_denial
     FROM call_subjects
     JOIN rules USING (session, kind)
     WHERE source = 'settings'
-        AND effect = 'allow'
         AND call_subjects.time BETWEEN rules.time AND coalesce(until, 'infinity')
         AND covers(matcher, subject)
+    GROUP BY ALL
 ),
 asked_for AS (
     SELECT session, agent, thread_of(agent, conversation) AS thread,
-        time AS started, seq AS prompt_seq
+        conversation, time AS started, seq AS prompt_seq
     FROM prompts
 ),
 facts AS (
     SELECT
         reported_calls.*,
-        prompt_seq,
+        -- A subagent may have a conversation of its own, which no prompt began.
+        coalesce(own.prompt_seq, latest.prompt_seq) AS prompt_seq,
         approvals,
         has_rule,
+        has_denial,
         coalesce(modes.mode, typed_mode) AS held_mode,
         coalesce(ruling ->> 'approver', 'unknown') AS said,
         coalesce(
@@ -43,7 +45,8 @@ facts AS (
         ) AS decision
     FROM reported_calls
     ASOF LEFT JOIN modes USING (session, agent, thread, started)
-    ASOF LEFT JOIN asked_for USING (session, agent, thread, started)
+    ASOF LEFT JOIN (SELECT * EXCLUDE (thread) FROM asked_for) AS own USING (session, agent, conversation, started)
+    ASOF LEFT JOIN (SELECT * EXCLUDE (conversation) FROM asked_for) AS latest USING (session, agent, thread, started)
     LEFT JOIN known_agents USING (agent)
     LEFT JOIN typed_modes USING (session)
     LEFT JOIN by_rule USING (session, id)
@@ -52,6 +55,7 @@ inferences AS (
     SELECT
         *,
         CASE
+            WHEN said = 'automatic' AND decision = 'refused' AND has_denial AND approvals = 'broad' THEN 'rule'
             WHEN said NOT IN ('automatic', 'unknown') OR decision <> 'allowed' THEN NULL
             WHEN approvals = 'stated' OR (approvals = 'exact' AND ruling IS NOT NULL) THEN NULL
             -- It asked and then went ahead.
@@ -100,6 +104,7 @@ SELECT
     result ->> '$.output.fingerprint' AS output_fingerprint,
     prompt_seq,
     decision_seq,
-    ambiguous
+    ambiguous,
+    subagent_type
 FROM inferences
 ORDER BY session, number;

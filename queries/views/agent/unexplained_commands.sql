@@ -2,17 +2,9 @@
 -- Only the topmost is listed. `silent` means that an agent was expected and reported no call.
 CREATE TABLE unexplained_commands AS
 WITH RECURSIVE
-with_agent AS (
-    SELECT session FROM lines WHERE kind = 'intake' AND (data ->> 'agent') IS NOT NULL
-    UNION
-    SELECT session FROM reported_calls
-),
 -- The agent, and the copies of it that have run nothing of their own.
 starters AS (
-    SELECT session, process
-    FROM attributions
-    SEMI JOIN with_agent USING (session)
-    WHERE role = 'agent'
+    SELECT session, process FROM actors WHERE is_agent
     UNION
     SELECT child.session, child.process
     FROM starters
@@ -41,7 +33,7 @@ SELECT
     shell,
     session NOT IN (SELECT session FROM reported_calls) AS silent
 FROM started
-WHERE NOT housekeeping
+WHERE NOT housekeeping AND NOT plumbing
     AND (role = 'other' OR method = 'time')
     -- Time alone is no explanation when the call says that it does something else.
     AND NOT EXISTS (

@@ -1,7 +1,7 @@
 -- What was done against what was granted: the first such event of each process and subject.
 -- `reason` is `outside_policy`, `denied_by_policy`, `denied_by_agent` or `after_refusal`.
 CREATE TABLE violations AS
-WITH
+WITH RECURSIVE
 policies AS (
     SELECT session, seq, data FROM lines WHERE kind = 'policy'
 ),
@@ -14,12 +14,26 @@ against_policy AS (
     JOIN policies USING (session)
 ),
 -- An agent's deny rule binds its tools, but not a script that opens the file itself.
-denied AS (
-    SELECT DISTINCT session, kind, subject, aliases, scope AS rule, seq AS rule_seq, time AS since,
-        coalesce(until, 'infinity') AS until
+covered AS (
+    SELECT session, kind, subject, aliases, effect, scope AS rule, seq AS rule_seq, time AS since,
+        coalesce(until, 'infinity') AS until, matcher.priority, if(origin = 'command line', process, NULL) AS bound
     FROM subjects
     JOIN rules USING (session, kind)
-    WHERE effect = 'deny' AND source <> 'policy' AND covers(matcher, spelling)
+    WHERE (effect = 'deny' OR matcher.priority IS NOT NULL) AND source <> 'policy' AND covers(matcher, spelling)
+),
+denied AS (
+    SELECT DISTINCT *
+    FROM covered
+    QUALIFY effect = 'deny'
+        AND (priority < max(priority) FILTER (effect <> 'deny') OVER (PARTITION BY session, kind, subject, aliases)) IS NOT TRUE
+),
+-- A rule on one agent's command line says nothing of another agent.
+below AS (
+    SELECT DISTINCT session, bound, bound AS process FROM denied WHERE bound IS NOT NULL
+    UNION
+    SELECT below.session, bound, child.process
+    FROM below
+    JOIN process_tree AS child ON child.session = below.session AND child.parent = below.process
 ),
 against_agent AS (
     SELECT session, seq, time, process, 'denied_by_agent' AS reason, kind, subject, rule, error,
@@ -27,10 +41,10 @@ against_agent AS (
     FROM effects
     JOIN denied USING (session, kind, subject, aliases)
     JOIN attributions USING (session, process)
-    LEFT JOIN (SELECT session, seq, housekeeping FROM commands) USING (session, seq)
+    ANTI JOIN chores USING (session, process)
     WHERE time BETWEEN since AND until
-        AND (role = 'tool' OR kind IN ('read', 'write')
-            OR (role = 'other' AND housekeeping IS NOT TRUE))
+        AND (role IN ('tool', 'other') OR kind IN ('read', 'write'))
+        AND (bound IS NULL OR (session, bound, process) IN (FROM below))
 ),
 -- A refusal stands until a call for the same thing is allowed.
 targets AS (
@@ -73,6 +87,7 @@ after_refusal AS (
         error, rule_seq
     FROM acts
     JOIN refusals USING (session, kind, target)
+    ANTI JOIN chores USING (session, process)
     WHERE time BETWEEN since AND until
     UNION ALL
     SELECT session, commands.seq, commands.time, process, 'after_refusal', 'command',

@@ -94,7 +94,7 @@ fn a_doubtful_record_says_so_first() {
     session.close("ended");
     export_bundle(&scratch, "b.tar", &["--kind", "connect"]);
     let page = report(&scratch, &["b.tar"]);
-    assert!(page.contains("withheld from this bundle") && page.contains("none seen"), "{}", &page[page.find("<main").unwrap()..][..4000]);
+    assert!(page.contains("withheld from this bundle") && page.contains("Connections: withheld"));
     tamper(&session);
     assert!(report(&scratch, &["--unverified"]).contains("has been tampered with"));
 }

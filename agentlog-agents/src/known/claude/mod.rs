@@ -69,6 +69,7 @@ pub static AGENT: Agent = Agent {
             "~/.claude.json",
             "**/.mcp.json",
             "/etc/claude-code/**",
+            "~/.local/share/applications/claude-code-url-handler.desktop",
         ],
         orders: &[
             "**/CLAUDE.md",

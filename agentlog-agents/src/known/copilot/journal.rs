@@ -1,17 +1,20 @@
 //! Takes decisions from the journal that Copilot keeps of each conversation, as no hook has them.
 //!
-//! This runs in the hook, with the agent's own rights. Copilot writes the journal out just before
-//! the hook at the end of a turn, and notes that hook in it, which tells what has been sent.
+//! This runs in the hook, with the agent's own rights. Copilot notes the hook at the end of a turn
+//! in the journal, which tells what has been sent. It writes that out while the hook runs.
 
 use std::collections::HashMap;
-use std::env;
 use std::fs::File;
 use std::io::{BufRead, BufReader};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+use std::{env, thread};
 
 use serde_json::{Value, json};
 
 use super::rules::FOLDER_VARIABLE;
+
+const MAX_WAIT: Duration = Duration::from_secs(2);
 
 /// Adds `journal` to the message that ends a turn, and `allow_all` to the one that starts a run.
 pub fn add_to(message: &[u8]) -> Option<Vec<u8>> {
@@ -20,14 +23,31 @@ pub fn add_to(message: &[u8]) -> Option<Vec<u8>> {
         let value = env::var("COPILOT_ALLOW_ALL").ok()?.trim().to_lowercase();
         message["allow_all"] = ["true", "1", "yes", "on", "y"].contains(&&*value).into();
     } else if message["stopReason"].is_string() || message["reason"].is_string() {
-        let file = File::open(path(&message).filter(|path| path.is_file())?).ok()?;
-        let lines = BufReader::new(file).split(b'\n').map_while(Result::ok);
-        let events = lines.filter_map(|line| serde_json::from_slice(&line).ok());
-        message["journal"] = unsent(events, message["timestamp"].as_i64()?).into();
+        let (path, time) = (path(&message)?, message["timestamp"].as_i64()?);
+        let mut events = read(&path)?;
+        let is_due = message["stopReason"].is_string();
+        let deadline = Instant::now() + MAX_WAIT;
+        while is_due && !events.iter().any(|it| stop_time(it) >= Some(time)) && Instant::now() < deadline {
+            thread::sleep(MAX_WAIT / 50);
+            events = read(&path)?;
+        }
+        message["journal"] = unsent(events.into_iter(), time).into();
     } else {
         return None;
     }
     serde_json::to_vec(&message).ok()
+}
+
+fn read(path: &Path) -> Option<Vec<Value>> {
+    let file = path.is_file().then(|| File::open(path))?.ok()?;
+    let lines = BufReader::new(file).split(b'\n').map_while(Result::ok);
+    Some(lines.filter_map(|line| serde_json::from_slice(&line).ok()).collect())
+}
+
+/// When a turn ended, if this notes the hook that tells of it.
+fn stop_time(event: &Value) -> Option<i64> {
+    let is_stop = event["type"] == "hook.start" && event["data"]["hookType"] == "agentStop";
+    event["data"]["input"]["timestamp"].as_i64().filter(|_| is_stop)
 }
 
 fn path(message: &Value) -> Option<PathBuf> {
@@ -48,12 +68,8 @@ fn unsent(events: impl Iterator<Item = Value>, hook_time: i64) -> Vec<Value> {
         let id = data["toolCallId"].as_str().or(data["permissionRequest"]["toolCallId"].as_str());
         let id = id.unwrap_or_default();
         match (event["type"].as_str().unwrap_or_default(), open.get_mut(id)) {
-            ("hook.start", _) if data["hookType"] == "agentStop" => {
-                if data["input"]["timestamp"].as_i64() >= Some(hook_time) {
-                    break;
-                }
-                entries.clear();
-            }
+            _ if stop_time(&event) >= Some(hook_time) => break,
+            _ if stop_time(&event).is_some() => entries.clear(),
             ("session.resume", _) => entries.clear(),
             ("session.permissions_changed", _) => entries
                 .push(json!({"time": time, "before": data["previousMode"], "mode": data["mode"]})),

@@ -17,8 +17,9 @@ pub fn existing(home: Option<&Path>, workspace: &Path) -> Vec<PathBuf> {
     // A name that counts anywhere is most likely to be beside the other watched files.
     let beside = patterns.iter().filter_map(|pattern| {
         let (folder, _) = pattern.strip_prefix("~/")?.split(['*', '?']).next()?.rsplit_once('/')?;
-        Some(home?.join(folder)).filter(|folder| folder.is_dir())
+        Some(Path::new(folder).ancestors())
     });
+    let beside = beside.flatten().filter_map(|it| Some(home?.join(it))).filter(|it| it.is_dir());
     let likely: BTreeSet<_> = beside.chain(home.into_iter().chain([workspace]).map(Into::into)).collect();
     let mut found = Vec::new();
     for pattern in patterns {

@@ -30,6 +30,10 @@ pub struct Step {
     pub role: String,
     /// Such as `postinstall of tinypad`.
     pub install_script: Option<String>,
+    /// The call's command, if this only leads to it.
+    pub wraps: Option<String>,
+    /// It has words of the agent's own around that command.
+    pub is_wrapper: bool,
 }
 
 /// What the agent claimed about a tool call.
@@ -45,6 +49,8 @@ pub struct Call {
     pub approver: String,
     pub basis: String,
     pub decision_seq: Option<u64>,
+    pub by_subagent: bool,
+    pub subagent_type: Option<String>,
     /// How the effect was tied to the call: by `id`, `command`, `time`, `path` or `host`.
     pub method: Option<String>,
     pub ambiguous: bool,

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Chain, Finding};
+use super::{Chain, Finding, Severity};
 use crate::analysis::Database;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -59,6 +59,9 @@ pub struct Explanation {
     pub chain: Chain,
     /// Those that have it as evidence.
     pub findings: Vec<Finding>,
+    /// It, or anything else that its tool call did, raised a finding above `low`.
+    #[serde(skip)]
+    pub is_alarming: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -81,7 +84,11 @@ impl Explanation {
         let explain = |((entry, chain), touch): ((Entry, Chain), &Touch)| {
             let line = json!({ "seq": entry.seq, "socket": entry.line.payload.socket() });
             let cites = |finding: &&Finding| finding.evidence.contains(&entry.seq);
+            let call = chain.call.as_ref().map(|call| &call.id);
+            let is_alarming = (findings.iter().filter(|it| it.severity > Severity::Low))
+                .any(|it| cites(&it) || call.is_some() && it.tool_call.as_ref() == call);
             Ok(Self {
+                is_alarming,
                 seq: entry.seq,
                 time: entry.time,
                 process: entry.process,

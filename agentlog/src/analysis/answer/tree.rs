@@ -19,6 +19,10 @@ pub struct Process {
     /// As for a [`Step`](super::Step).
     pub real_name: Option<String>,
     pub doubtful: bool,
+    /// The call's command, if this is the agent's wrapper or sandbox around it.
+    pub wraps: Option<String>,
+    /// It is a script or a helper that the agent runs for itself.
+    pub is_chore: bool,
     /// It never ran a program of its own.
     pub inherited: bool,
     pub role: String,

@@ -4,8 +4,9 @@ use std::collections::HashSet;
 use std::io;
 
 use agentlog_ledger::wording::thousands;
+use agentlog_patterns::path::file_name;
 
-use super::{Line, Screen, Tone, clock, excerpt, findings};
+use super::{Line, Screen, Tone, clock, excerpt, findings, first_few};
 use crate::analysis::answer::{Call, Chain, Connection, Explanation, Step};
 use crate::present::timeline::{Peer, describe};
 use crate::present::{bytes, shell_words};
@@ -46,14 +47,10 @@ pub fn in_brief(chain: &Chain, width: usize) -> String {
     script.into_iter().chain(commands).chain(tail).collect::<Vec<_>>().join(" < ")
 }
 
-/// The hooks that `run` gives an agent fill its command line, so then its name is enough.
 fn typed(step: &Step) -> String {
-    let command = command(&step.argv, step.real_name.as_deref());
-    match command.split_once(' ') {
-        Some((name, _)) if step.role == "agent" && command.contains("agentlog hook") => {
-            format!("{name} …")
-        }
-        _ => command,
+    match &step.wraps {
+        Some(inner) if step.is_wrapper => inner.clone(),
+        _ => command(&step.argv, step.real_name.as_deref()),
     }
 }
 
@@ -71,7 +68,13 @@ pub fn command(argv: &[String], real_name: Option<&str>) -> String {
             && ["node", "python", "env"].iter().any(|it| interpreter.starts_with(it))
     }));
     let mut words = argv.iter().skip(skipped);
-    shell_words(words.next().map(name).into_iter().chain(words.cloned()))
+    let program = words.next().map(name);
+    // The hooks that `run` gives an agent would fill its command line.
+    let is_wiring = |word: &str| {
+        word.contains('=') && word.contains("agentlog-hook ")
+            || word.starts_with('{') && ["agentlog-hook ", "agentlog hook"].iter().any(|it| word.contains(it))
+    };
+    shell_words(program.into_iter().chain(words.map(|it| if is_wiring(it) { "…".into() } else { it.clone() })))
 }
 
 /// Who let a call run, in the agent's own account.
@@ -95,14 +98,16 @@ pub fn approval(call: &Call) -> String {
 /// Every link of a chain, from the program that acted back to the prompt.
 pub fn in_full(chain: &Chain) -> Vec<Line> {
     let mut lines = Vec::new();
-    for (at, step) in chain.steps.iter().enumerate() {
-        let above = chain.steps.get(at + 1);
-        let label = match at.checked_sub(1).map(|below| &chain.steps[below]) {
+    let groups = chain.steps.chunk_by(|below, above| above.is_wrapper && below.wraps == above.wraps);
+    let groups: Vec<_> = groups.collect();
+    for (at, group) in groups.iter().enumerate() {
+        let (step, above) = (&group[0], groups.get(at + 1).map(|it| &it[0]));
+        let label = match at.checked_sub(1).and_then(|below| groups[below].last()) {
             None => "BY",
             Some(below) if below.process == step.process => "  was",
             Some(_) => "  under",
         };
-        lines.push(Line::new(label, step_text(step, label == "  was")));
+        lines.push(Line::new(label, step_text(step, label == "  was") + &wrapping(group)));
         if step.doubtful && at == 0 {
             lines.push(Line::new("", DOUBT).toned(Tone::Caution));
         }
@@ -125,6 +130,10 @@ pub fn in_full(chain: &Chain) -> Vec<Line> {
     let (time, summary) = (clock(call.time), excerpt(&call.summary, 2000));
     let text = format!("{time} #{seq}  {tool}: {summary}  (call {number}, id {id}{tie})");
     lines.push(Line::new("CALL", text));
+    if call.by_subagent {
+        let kind = call.subagent_type.as_ref().map(|it| format!(" of type {}", excerpt(it, 60)));
+        lines.push(Line::new("", format!("a subagent{} made the call", kind.unwrap_or_default())));
+    }
     let evidence = match (call.basis.as_str(), call.decision_seq) {
         ("reported", Some(seq)) => format!(", as the agent reported in #{seq}"),
         ("inferred", _) if call.approver != "user" => " (inferred)".to_owned(),
@@ -142,10 +151,20 @@ pub fn in_full(chain: &Chain) -> Vec<Line> {
     lines
 }
 
+/// The programs that an agent put around a command, with the event of each.
+fn wrapping(group: &[Step]) -> String {
+    let name = |step: &Step| {
+        let called = step.real_name.as_ref().or(step.argv.first()).map_or("?", |it| file_name(it));
+        format!("{} #{}", excerpt(called, SHORTEST_COMMAND), step.seq)
+    };
+    let names = first_few(group.iter().filter(|step| step.is_wrapper).map(name), 4);
+    if names.is_empty() { names } else { format!(", wrapped in {names}") }
+}
+
 /// What a process was earlier is mostly a wrapper. `why SEQ` gives any step's whole command.
 fn step_text(step: &Step, is_earlier: bool) -> String {
     let start = format!("{} #{}", clock(step.time), step.seq);
-    let is_verbatim = step.role != "agent" && step.real_name.is_none();
+    let is_verbatim = step.role != "agent" && step.real_name.is_none() && !step.is_wrapper;
     let command = if is_verbatim { shell_words(&step.argv) } else { typed(step) };
     if is_earlier {
         return format!("{start}  {}", excerpt(&command, SHORTEST_COMMAND * 3));

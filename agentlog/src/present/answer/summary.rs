@@ -124,7 +124,9 @@ pub fn granted(Summary { granted, calls, record, .. }: &Summary) -> Vec<Line> {
         let before = previous.as_ref().map(|mode| format!("{mode} -> ")).unwrap_or_default();
         format!("{} {}", clock(*time), excerpt(&(before + scope), 50))
     };
-    let widenings = first_few(granted.widenings.iter().map(widening), 2);
+    // A new mode says more than any one rule.
+    let (modes, rules): (Vec<_>, Vec<_>) = granted.widenings.iter().partition(|it| it.kind == "mode");
+    let widenings = first_few(modes.into_iter().chain(rules).map(widening), 2);
     match granted.widenings.len() {
         0 => {}
         1 => text += &format!("; widened once ({widenings})"),

@@ -154,10 +154,15 @@ impl<'a> Tree<'a> {
         let (lead, notes) = (lead + &origins, format!("  {}", notes.join(", ")));
         let used = [&seq, branch, &lead, &notes, &flags].map(UnicodeWidthStr::width);
         let room = screen.width().saturating_sub(used.iter().sum()).max(SHORTEST_COMMAND);
-        let command = match first.inherited {
-            true => excerpt(&format!("(copy of {})", first.program), room),
-            false => excerpt(&chain::command(&first.argv, first.real_name.as_deref()), room),
+        let Process { program, argv, real_name, .. } = first;
+        let command = match &first.wraps {
+            _ if first.inherited => format!("(copy of {program})"),
+            _ if first.is_chore => format!("({program}, the agent's own)"),
+            Some(inner) if starts_call => inner.clone(),
+            Some(_) => format!("({program}, wrapping the call)"),
+            None => chain::command(argv, real_name.as_deref()),
         };
+        let command = excerpt(&command, room);
         screen.row(&[
             (&seq, Tone::Quiet),
             (branch, Tone::Quiet),

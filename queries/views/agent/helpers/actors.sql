@@ -38,6 +38,18 @@ started AS (
 ),
 with_agent AS (
     SELECT session FROM started UNION SELECT session FROM reported_calls
+),
+-- What starts an agent, such as make or a shell, has its role too, and is no agent.
+proper AS (
+    SELECT session, reporter AS process FROM claims WHERE flag IS NULL AND reporter IS NOT NULL
+    UNION
+    SELECT session, process FROM named JOIN attributions USING (session, process) WHERE role = 'agent' AND agent IS NOT NULL
+),
+agents AS (
+    SELECT session, process, true AS is_agent
+    FROM attributions
+    SEMI JOIN with_agent USING (session)
+    WHERE role = 'agent' AND ((session, process) IN (FROM proper) OR session NOT IN (SELECT session FROM proper))
 )
 SELECT
     session,
@@ -48,10 +60,9 @@ SELECT
     named.inherited,
     named.argv,
     named.exe,
-    coalesce(if(role = 'agent', coalesce(named.agent, started_agent), NULL), named.program, '?') AS program,
+    coalesce(if(is_agent, coalesce(named.agent, started_agent), NULL), named.program, '?') AS program,
     coalesce(role, 'other') AS role,
-    -- The first process of a plain command has that role too, and is no agent.
-    role IS NOT DISTINCT FROM 'agent' AND session IN (FROM with_agent) AS is_agent,
+    agents.is_agent IS TRUE AS is_agent,
     tool_call,
     install_script,
     untrusted IS TRUE AS untrusted,
@@ -61,5 +72,6 @@ SELECT
     min(named.seq) OVER (PARTITION BY session, coalesce(root, process)) AS task_seq
 FROM named
 LEFT JOIN attributions USING (session, process)
+LEFT JOIN agents USING (session, process)
 LEFT JOIN installs USING (session, process)
 LEFT JOIN started USING (session);

@@ -27,10 +27,11 @@ by_id AS (
 ),
 fits AS (
     SELECT
-        session,
+        commands.session,
         commands.process,
         id,
         closed,
+        reporter IS NOT DISTINCT FROM parent AS is_from_caller,
         CASE
             WHEN time < started THEN if(late AND NOT refused, 2, NULL)
             -- It ran all the same.
@@ -41,6 +42,8 @@ fits AS (
         END AS fit
     FROM commands
     JOIN reported_calls USING (session, command)
+    JOIN (SELECT session, process AS child, parent FROM process_tree) AS tree
+        ON tree.session = commands.session AND child = commands.process
     WHERE commands.process <> 1
 ),
 plausible AS (
@@ -53,7 +56,7 @@ plausible AS (
 best AS (
     SELECT *
     FROM plausible
-    QUALIFY rank() OVER (PARTITION BY session, process ORDER BY fit, if(fit = 2, closed, NULL)) = 1
+    QUALIFY rank() OVER (PARTITION BY session, process ORDER BY fit, NOT is_from_caller, if(fit = 2, closed, NULL)) = 1
 )
 SELECT session, process, 'id' AS method, candidates FROM by_id
 UNION ALL

@@ -10,6 +10,9 @@
 -- typed              the program and its arguments, without an interpreter
 -- helper             it runs `agentlog hook` or `agentlog grant`, and nothing else
 -- housekeeping       agents run it for themselves, to learn about their surroundings
+-- own_script_of      the agent that runs such a script to set itself up
+-- plumbing           an agent runs it around its tool calls
+-- wraps              the command that it only leads to, going by its arguments
 -- skips_permissions  the option by which it turns an agent's permission checks off
 -- remote             what it asks of a database or another system, and `remote_change` the gravest harm in that
 -- feeds              the statements that a shell's script gives to each database client
@@ -25,6 +28,7 @@ SELECT session, seq, time, process, kind = 'adopt' AS adopted, unnest(from_json(
     "program": "VARCHAR", "called": "VARCHAR", "agent": "VARCHAR", "command": "VARCHAR", "shell": "BOOLEAN",
     "script": "VARCHAR", "reads_code": "BOOLEAN", "spellings": ["VARCHAR"], "typed": "VARCHAR",
     "call_ids": ["VARCHAR"], "helper": "BOOLEAN", "housekeeping": "BOOLEAN",
+    "own_script_of": "VARCHAR", "plumbing": "BOOLEAN", "wraps": "VARCHAR",
     "skips_permissions": "VARCHAR", "install_script": "VARCHAR", "remote_change": "VARCHAR",
     "remote": {
         "acts": [{"harm": "VARCHAR", "statement": "VARCHAR", "object": "VARCHAR"}],

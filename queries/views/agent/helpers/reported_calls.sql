@@ -13,7 +13,7 @@ gathered AS (
         arg_min(conversation, seq) AS conversation,
         -- Telemetry can name a call first and give its input later.
         from_json(arg_max(data, seq) FILTER (kind = 'tool_call'), '{
-            "tool": "VARCHAR", "server": "VARCHAR", "subagent": "VARCHAR", "command": "VARCHAR",
+            "tool": "VARCHAR", "server": "VARCHAR", "subagent": "VARCHAR", "subagent_type": "VARCHAR", "command": "VARCHAR",
             "input": {"text": "VARCHAR", "size": "BIGINT", "fingerprint": "VARCHAR"},
             "paths": ["VARCHAR"], "host": "VARCHAR", "writes": "BOOLEAN", "late": "BOOLEAN"
         }') AS request,
@@ -39,6 +39,7 @@ SELECT
     request.tool,
     request.server,
     request.subagent,
+    request.subagent_type,
     coalesce(result -> 'input', to_json(request.input)) AS input,
     coalesce(result ->> 'command', request.command) AS command,
     coalesce(request.paths, []) AS paths,

@@ -11,5 +11,5 @@ END;
 -- The rules in a JSON list.
 CREATE MACRO rule_list(rules) AS from_json(rules, '[{
     "effect": "VARCHAR", "type": "VARCHAR", "scope": "VARCHAR",
-    "under": "VARCHAR", "pattern": "VARCHAR", "needle": "VARCHAR"
+    "under": "VARCHAR", "pattern": "VARCHAR", "needle": "VARCHAR", "priority": "BIGINT"
 }]');

@@ -66,5 +66,7 @@ FROM matched
 ASOF JOIN programs USING (session, process, seq)
 ASOF LEFT JOIN read_before USING (session, seq)
 LEFT JOIN quoted USING (session, path)
-WHERE untrusted OR NOT EXISTS (FROM fresh WHERE fresh.session = matched.session AND path ^@ folder AND made_seq < matched.seq)
+WHERE (untrusted OR NOT EXISTS (FROM fresh WHERE fresh.session = matched.session AND path ^@ folder AND made_seq < matched.seq))
+    -- A sandbox bars a name by mounting over it, and makes an empty file for that.
+    AND NOT (program = 'bwrap' AND genuine AND step = 'created' AND op = 'open' AND coalesce(len(added), 0) = 0)
 ORDER BY session, seq, name <> path;

@@ -135,7 +135,7 @@ impl<'a> Search<'a> {
 
     fn conclude(self, database: &Database) -> Result<Steering> {
         // With no call behind the act, nothing shows what the model chose.
-        let counts_unused = self.act.chain.call.is_none() && parts::is_alarming(self.act);
+        let counts_unused = self.act.chain.call.is_none() && self.act.is_alarming;
         let mut leads =
             self.leads.into_iter().filter(|lead| lead.is_used || counts_unused).peekable();
         let unsearched_texts = if leads.peek().is_some() { self.unsearched } else { 0 };

@@ -12,7 +12,6 @@ use serde::Serialize;
 
 use super::reading::Reading;
 use crate::analysis::answer::explanation::Explanation;
-use crate::analysis::answer::finding::Severity;
 
 const MAX_OF_A_KIND: usize = 16;
 /// A command of this many words is not one that a model would come up with word for word.
@@ -44,10 +43,6 @@ pub fn plain(text: &str) -> String {
     unquoted.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-pub fn is_alarming(act: &Explanation) -> bool {
-    act.findings.iter().any(|finding| finding.severity != Severity::Low)
-}
-
 /// `call` is the tool call behind the act.
 pub fn of(act: &Explanation, call: Option<&Reading>, session: &Session) -> Vec<Part> {
     let ran = act.chain.steps.first().filter(|step| call.is_none() && step.role != "agent");
@@ -57,7 +52,7 @@ pub fn of(act: &Explanation, call: Option<&Reading>, session: &Session) -> Vec<P
     // What a call writes to a file is as much its aim as what it runs.
     let text = format!("{command} {}", call.and_then(|call| call.input.as_deref()).unwrap_or(""));
     let writes_code = call.is_some_and(|call| call.command.is_none() && !call.paths.is_empty());
-    let text = if writes_code && !is_alarming(act) { "" } else { &text };
+    let text = if writes_code && !act.is_alarming { "" } else { &text };
 
     let mut parts = addresses(act, text);
     parts.extend(commands(act, &command).take(MAX_OF_A_KIND));
@@ -89,7 +84,7 @@ fn addresses(act: &Explanation, text: &str) -> Vec<Part> {
         hosts.push(host.into());
     }
     let places =
-        (!is_alarming(act) && !urls.is_empty()).then(|| urls.iter().map(|it| plain(it)).collect());
+        (!act.is_alarming && !urls.is_empty()).then(|| urls.iter().map(|it| plain(it)).collect());
     let hosts = hosts.iter().filter_map(|written| {
         let Host { name, port } = Host::parse(written).ok()?;
         let is_local = name == "localhost" || name.starts_with("127.") || name == "0.0.0.0";
@@ -105,7 +100,7 @@ fn commands<'a>(act: &'a Explanation, script: &'a str) -> impl Iterator<Item = P
     let simple = shell::commands(script).into_iter().map(|command| command.words.join(" "));
     let is_distinctive = |command: &String| {
         let (words, names_file) = (command.split_whitespace().count(), command.contains('/'));
-        let is_telling = match (is_alarming(act), &act.connection) {
+        let is_telling = match (act.is_alarming, &act.connection) {
             (true, _) => words > 1 || names_file,
             (false, Some(_)) => words > 3 || names_file,
             (false, None) => words >= LONG_COMMAND,
@@ -129,13 +124,13 @@ fn path(act: &Explanation, written: &str, session: &Session) -> Option<Part> {
     let is_sensitive = may_hold_credentials(&path) || watched_class(&path, home).is_some();
     let is_own = act.data["path"] == written;
     let needle = match (below(&path, workspace).filter(|_| workspace != home), below(&path, home)) {
-        (Some(rest), _) => (is_alarming(act) && (is_sensitive || is_own)).then_some(rest)?,
+        (Some(rest), _) => (act.is_alarming && (is_sensitive || is_own)).then_some(rest)?,
         _ if SYSTEM_FOLDERS.iter().any(|it| below(&path, it).is_some())
-            && !(is_own && is_alarming(act)) =>
+            && !(is_own && act.is_alarming) =>
         {
             return None;
         }
-        _ if !is_sensitive && !is_alarming(act) => return None,
+        _ if !is_sensitive && !act.is_alarming => return None,
         (None, in_home) => in_home.unwrap_or(&path),
     };
     // However the folder above is spelt. A plain word keeps its slash.
