@@ -2,9 +2,10 @@
 CREATE TABLE tool_effects AS
 WITH
 -- Telemetry's clock is only good to the millisecond, and its start of a call is an estimate.
+-- An agent tells its editor of a call without waiting, so the act can come first.
 calls AS (
     SELECT session, id, paths, host, writes,
-        started - if(late, INTERVAL 1 SECOND, INTERVAL 0 SECONDS) AS opened,
+        started - if(late OR channel = 'acp', INTERVAL 1 SECOND, INTERVAL 0 SECONDS) AS opened,
         closed + if(late, INTERVAL 5 MILLISECONDS, INTERVAL 0 SECONDS) AS closed
     FROM reported_calls
 ),

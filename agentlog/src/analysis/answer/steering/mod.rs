@@ -140,10 +140,11 @@ impl<'a> Search<'a> {
             self.leads.into_iter().filter(|lead| lead.is_used || counts_unused).peekable();
         let unsearched_texts = if leads.peek().is_some() { self.unsearched } else { 0 };
         let mention = |(part, (reading, hit)): (Part, (&Reading, Hit))| {
+            let place = Place::of(database, reading, &hit)?;
             anyhow::Ok(Mention {
                 certainty: "match",
-                place: Place::of(database, reading, &hit)?,
-                quotation: quote(&hit.line, part.anchor()),
+                quotation: quote(place.text(&hit), part.anchor()),
+                place,
                 part: part.kind,
                 value: part.value,
                 call: reading.call.clone(),

@@ -84,6 +84,13 @@ impl Place {
             _ => place(Source::Output, None, None),
         }
     }
+
+    /// The hit's line without the number that a tool put before it.
+    pub(super) fn text<'a>(&self, hit: &'a Hit) -> &'a str {
+        let is_labelled = Label::of(hit).is_some_and(|label| Some(label.number) == self.line);
+        let label = LABEL.find(&hit.line).filter(|_| is_labelled);
+        &hit.line[label.map_or(0, |it| it.end())..]
+    }
 }
 
 impl File {
