@@ -2,15 +2,14 @@
 CREATE TABLE tool_effects AS
 WITH
 -- Telemetry's clock is only good to the millisecond, and its start of a call is an estimate.
--- An agent tells its editor of a call without waiting, so the act can come first.
 calls AS (
-    SELECT session, id, paths, host, writes,
-        started - if(late OR channel = 'acp', INTERVAL 1 SECOND, INTERVAL 0 SECONDS) AS opened,
+    SELECT session, id, paths, host, writes, started,
+        started - if(late, INTERVAL 1 SECOND, INTERVAL 0 SECONDS) AS opened,
         closed + if(late, INTERVAL 5 MILLISECONDS, INTERVAL 0 SECONDS) AS closed
     FROM reported_calls
 ),
 named AS (
-    SELECT session, id, writes, opened, closed, unnest(paths) AS named_path FROM calls
+    SELECT session, id, writes, started, opened, closed, unnest(paths) AS named_path FROM calls
 ),
 hosts AS (
     SELECT session, process FROM attributions WHERE role IN ('agent', 'other') OR method = 'time'
@@ -30,12 +29,12 @@ reached AS (
     SELECT session, seq, time, process, lower(name) FROM lookups
 ),
 matches AS (
-    SELECT session, seq, time, process, path, 'path' AS method, id
+    SELECT session, seq, time, process, path, 'path' AS method, id, started
     FROM touches
     JOIN named USING (session, named_path)
     WHERE time BETWEEN opened AND closed AND (writes OR reads)
     UNION ALL
-    SELECT session, seq, time, process, NULL, 'host', id
+    SELECT session, seq, time, process, NULL, 'host', id, started
     FROM reached
     SEMI JOIN hosts USING (session, process)
     JOIN calls USING (session, host)
@@ -51,5 +50,6 @@ SELECT
     method,
     count(DISTINCT id) > 1 AS ambiguous,
     list_sort(list(DISTINCT id)) AS candidates
-FROM matches
+-- A call that had begun counts for more than one that only may have.
+FROM (FROM matches QUALIFY started <= time OR NOT bool_or(started <= time) OVER (PARTITION BY session, seq))
 GROUP BY session, seq, time, process, path, method;

@@ -10,7 +10,6 @@ gathered AS (
         arg_min(process, seq) AS process,
         arg_min(reporter, seq) AS reporter,
         arg_min(agent, seq) AS agent,
-        arg_min(channel, seq) AS channel,
         arg_min(conversation, seq) AS conversation,
         -- Telemetry can name a call first and give its input later.
         from_json(arg_max(data, seq) FILTER (kind = 'tool_call'), '{
