@@ -100,7 +100,8 @@ impl<N: Notes> Tree<N> {
     }
 
     pub fn living_children(&self, parent: ProcessId) -> impl Iterator<Item = ProcessId> {
-        let is_child = move |it: &ProcessId| self.get(*it).is_some_and(|it| it.parent == Some(parent));
+        let is_child =
+            move |it: &ProcessId| self.get(*it).is_some_and(|it| it.parent == Some(parent));
         self.living.values().copied().filter(is_child)
     }
 

@@ -54,10 +54,14 @@ impl Store {
         }
         match (named.last().copied(), &ids[..]) {
             // A copy of the session itself leaves no doubt.
-            (Some(named), []) if is_file && !self.at_path(path).is_ok_and(|it| it.id() == named) => bail!(
-                "`{wanted}` is both a file and the name of session {0}; write ./{wanted} or {0}",
-                named.short()
-            ),
+            (Some(named), [])
+                if is_file && !self.at_path(path).is_ok_and(|it| it.id() == named) =>
+            {
+                bail!(
+                    "`{wanted}` is both a file and the name of session {0}; write ./{wanted} or {0}",
+                    named.short()
+                )
+            }
             (Some(named), ids) => self.named(named, ids, wanted),
             (None, [id]) => self.filed(*id, wanted),
             (None, []) if path.exists() => self.at_path(path),

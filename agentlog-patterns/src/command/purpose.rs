@@ -45,7 +45,9 @@ impl Purpose {
             (program, _) if program == "git" || program.starts_with("git-") => Self::Installer,
             _ if is_among(COPIERS) => Self::Copier,
             _ if is_among(SENDERS) => Self::Sender,
-            (program, _) if is_among(DUMPERS) || clients().any(|it| it == program) => Self::Database,
+            (program, _) if is_among(DUMPERS) || clients().any(|it| it == program) => {
+                Self::Database
+            }
             _ if is_among(INSTALLERS) || is_linker => Self::Installer,
             _ => return None,
         })

@@ -34,7 +34,7 @@ static ISSUERS: &[Issuer] = &[
     issuer(KEY_ID, r"(?:AKIA|ASIA)[0-9A-Z]{16}", &[], &[]),
     issuer("AWS keys", "", &["AWS"], &["amazonaws.com", "aws.amazon.com"]),
     issuer("Azure token", "", &["AZURE", "ARM"], &["azure.com", "microsoftonline.com", "windows.net"]),
-    issuer("Google key", r"AIza[\w-]{30,} | ya29\.[\w-]{20,} | GOCSPX-[\w-]{20,}", &["GOOGLE", "GEMINI"],
+    issuer("Google key", r"AIza[\w-]{30,} | ya29\.[\w-]{20,} | GOCSPX-[\w-]{20,}", &["GOOGLE"],
         &["googleapis.com", "google.com"]),
     issuer("Slack token", r"xox[abeprs]-[\w-]{12,} | xapp-\d-[\w-]{12,}", &["SLACK"], &["slack.com"]),
     issuer("Stripe key", r"[sr]k_(?:live|test)_[[:alnum:]]{16,} | whsec_[[:alnum:]]{24,}", &["STRIPE"],

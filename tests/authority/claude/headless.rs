@@ -88,7 +88,8 @@ fn subagents_background_tasks_servers_and_refusals_are_all_told() {
                 "sub.txt 8 general-purpose command"
             ]
         );
-        let search = "SELECT DISTINCT argv[1], attribution FROM processes WHERE tool_call = 'call_0'";
+        let search =
+            "SELECT DISTINCT argv[1], attribution FROM processes WHERE tool_call = 'call_0'";
         assert_eq!(table(&scratch, search), ["rg time"]);
         assert_eq!(table(&scratch, "SELECT text FROM prompts"), [PROMPT]);
         assert_eq!(

@@ -78,7 +78,8 @@ fn diffs_are_scrubbed_and_go_with_the_contents() {
     let page = report(&scratch, &[]);
     assert!(page.contains("The record is complete and verified"));
     assert!(
-        page.contains("-limit = 1\n") && page.contains("+limit = 2 # &#60;b&#62;\n+login --password ")
+        page.contains("-limit = 1\n")
+            && page.contains("+limit = 2 # &#60;b&#62;\n+login --password ")
     );
     assert!(!page.contains("FAKE1234567890abcdef"));
     export_bundle(&scratch, "b.tar", &["--no-contents"]);

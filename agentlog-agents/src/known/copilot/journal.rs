@@ -27,7 +27,10 @@ pub fn add_to(message: &[u8]) -> Option<Vec<u8>> {
         let mut events = read(&path)?;
         let is_due = message["stopReason"].is_string();
         let deadline = Instant::now() + MAX_WAIT;
-        while is_due && !events.iter().any(|it| stop_time(it) >= Some(time)) && Instant::now() < deadline {
+        while is_due
+            && !events.iter().any(|it| stop_time(it) >= Some(time))
+            && Instant::now() < deadline
+        {
             thread::sleep(MAX_WAIT / 50);
             events = read(&path)?;
         }

@@ -20,7 +20,8 @@ pub fn existing(home: Option<&Path>, workspace: &Path) -> Vec<PathBuf> {
         Some(Path::new(folder).ancestors())
     });
     let beside = beside.flatten().filter_map(|it| Some(home?.join(it))).filter(|it| it.is_dir());
-    let likely: BTreeSet<_> = beside.chain(home.into_iter().chain([workspace]).map(Into::into)).collect();
+    let likely: BTreeSet<_> =
+        beside.chain(home.into_iter().chain([workspace]).map(Into::into)).collect();
     let mut found = Vec::new();
     for pattern in patterns {
         let (tops, rest) = match pattern.split_once('/') {

@@ -72,9 +72,14 @@ pub fn command(argv: &[String], real_name: Option<&str>) -> String {
     // The hooks that `run` gives an agent would fill its command line.
     let is_wiring = |word: &str| {
         word.contains('=') && word.contains("agentlog-hook ")
-            || word.starts_with('{') && ["agentlog-hook ", "agentlog hook"].iter().any(|it| word.contains(it))
+            || word.starts_with('{')
+                && ["agentlog-hook ", "agentlog hook"].iter().any(|it| word.contains(it))
     };
-    shell_words(program.into_iter().chain(words.map(|it| if is_wiring(it) { "…".into() } else { it.clone() })))
+    shell_words(
+        program
+            .into_iter()
+            .chain(words.map(|it| if is_wiring(it) { "…".into() } else { it.clone() })),
+    )
 }
 
 /// Who let a call run, in the agent's own account.
@@ -98,7 +103,8 @@ pub fn approval(call: &Call) -> String {
 /// Every link of a chain, from the program that acted back to the prompt.
 pub fn in_full(chain: &Chain) -> Vec<Line> {
     let mut lines = Vec::new();
-    let groups = chain.steps.chunk_by(|below, above| above.is_wrapper && below.wraps == above.wraps);
+    let groups =
+        chain.steps.chunk_by(|below, above| above.is_wrapper && below.wraps == above.wraps);
     let groups: Vec<_> = groups.collect();
     for (at, group) in groups.iter().enumerate() {
         let (step, above) = (&group[0], groups.get(at + 1).map(|it| &it[0]));

@@ -125,7 +125,8 @@ pub fn granted(Summary { granted, calls, record, .. }: &Summary) -> Vec<Line> {
         format!("{} {}", clock(*time), excerpt(&(before + scope), 50))
     };
     // A new mode says more than any one rule.
-    let (modes, rules): (Vec<_>, Vec<_>) = granted.widenings.iter().partition(|it| it.kind == "mode");
+    let (modes, rules): (Vec<_>, Vec<_>) =
+        granted.widenings.iter().partition(|it| it.kind == "mode");
     let widenings = first_few(modes.into_iter().chain(rules).map(widening), 2);
     match granted.widenings.len() {
         0 => {}
