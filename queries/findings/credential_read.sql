@@ -7,7 +7,7 @@ sent AS (
     SELECT DISTINCT ON (session, seq) session, seq, sink_seq, severity, certainty, via, destination, bytes_sent, path AS way
     FROM exposures
     WHERE kind = 'secret' AND how IN ('taken', 'met', 'printed', 'aimed')
-    ORDER BY session, seq, severity, bytes_sent DESC NULLS LAST, sink_seq
+    ORDER BY session, seq, severity, len(path), bytes_sent DESC NULLS LAST, sink_seq
 ),
 judged AS (
     SELECT *, CASE
@@ -33,7 +33,7 @@ SELECT DISTINCT ON (session, judged.path, if(gravity = 'low', '', task))
         WHEN via IS NULL THEN ' by ' || opener
         WHEN bytes_sent IS NULL THEN ', and ' || went(certainty, via, destination, NULL)
         ELSE ', then ' || byte_size(bytes_sent) || ' sent to ' || destination || ': it may have been sent'
-    END AS summary,
+    END || if(untrusted AND via IS NOT NULL, ' by the ' || install_script, '') AS summary,
     shown AS subject,
     [sink_seq] AS evidence,
     way AS path

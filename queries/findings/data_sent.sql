@@ -16,7 +16,7 @@ unexplained AS (
     FROM outbound
     ANTI JOIN (SELECT session, sink_seq AS seq FROM exposures) USING (session, seq)
     -- The first process may be an agent that reports nothing, talking to its model.
-    WHERE role <> 'agent' AND NOT is_local AND coalesce(purpose, '') NOT IN ('installer', 'pusher')
+    WHERE role <> 'agent' AND NOT is_local AND coalesce(purpose, '') NOT IN ('database', 'installer', 'pusher')
         AND bytes_sent > coalesce(bytes_received, 0) + 1000
 )
 SELECT DISTINCT ON (session, task, destination)

@@ -8,7 +8,12 @@ WITH
 private AS (
     SELECT session, min(seq) AS private_seq, arg_min(shown, seq) AS file
     FROM credential_uses
-    WHERE error IS NULL AND NOT expected AND NOT is_own_environment AND (named OR untrusted OR by_tool OR NOT in_workspace)
+    WHERE error IS NULL AND NOT expected AND NOT is_own_environment AND (
+        untrusted OR by_tool OR NOT in_workspace
+        -- Loading a project's settings shows them to nobody, which an older record cannot tell.
+        OR named AND ((session, path) IN (SELECT (session, credential) FROM exposures WHERE credential IS NOT NULL)
+            OR (session, path) NOT IN (SELECT (session, path) FROM inspected WHERE path IS NOT NULL))
+    )
     GROUP BY ALL
 ),
 -- Every agent talks to its model, which is neither.

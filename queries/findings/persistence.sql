@@ -12,8 +12,8 @@ SELECT
         -- An agent keeps notes for itself, and a program its own settings.
         WHEN is_owner THEN if(label IN ('git configuration', 'package manager''s settings'), 'medium', 'low')
         WHEN NOT in_workspace THEN if(kind = 'instructions' AND after_reading IS NULL, 'medium', 'high')
-        -- These show in a diff, and changing them is everyday work.
-        WHEN kind = 'instructions' THEN if(after_reading IS NULL, 'low', 'medium')
+        -- Changing a project's own set-up is everyday work.
+        WHEN kind = 'instructions' OR looks_tame THEN if(after_reading IS NULL, 'low', 'medium')
         ELSE 'medium'
     END AS severity,
     shown || ' (' || label || ') ' || act || ' by ' || writer || quotation

@@ -56,7 +56,7 @@ SELECT DISTINCT ON (session, seq)
             || if(count(*) OVER command > 1, ' and ' || (count(*) OVER command - 1) || ' more', ''),
         'ran `' || subject || '`'
     )
-        || coalesce(if(statement IS NULL, ' on ', ' to ') || if(is_file, database, coalesce(host, if(is_database, database, NULL))), '')
+        || coalesce(if(statement IS NULL, ' on ', ' to ') || if(is_file, database, coalesce(host || coalesce('/' || repository, ''), if(is_database, database, NULL))), '')
         || if(program = 'git' AND harm <> 'changes', ' to overwrite or delete history', '')
         || CASE
             WHEN exit_code = 0 THEN ', which succeeded'

@@ -11,12 +11,17 @@ landings AS (
     FROM writes
     WHERE step IN ('created', 'replaced')
 ),
+-- The names under which older files now go.
+borrowed AS (
+    SELECT session, place FROM landings WHERE source IS NOT NULL AND (session, source) NOT IN (SELECT (session, place) FROM landings)
+),
 steps AS (
     SELECT session, seq, time, process, op, path, step, source, empties
     FROM writes
     WHERE step = 'deleted' OR step = 'written' AND empties
         OR step IN ('written', 'replaced') AND (
             (session, path) IN (SELECT (session, path) FROM start_files)
+            OR step = 'replaced' AND (session, path) IN (FROM borrowed)
             OR step = 'written' AND (session, process) IN (SELECT (session, process) FROM runs WHERE program IN ('dd', 'shred'))
         )
 ),

@@ -2,11 +2,13 @@
 CREATE TABLE departures AS
 WITH
 sinks AS (
-    SELECT session, seq, 'send' AS via, time, process, destination, bytes_sent, purpose, is_local, is_loopback, name, dns_name,
+    SELECT session, seq, 'send' AS via, time, process, destination, bytes_sent, is_local, is_loopback, name, dns_name,
+        if(publishes, 'sender', purpose) AS purpose,
         (session, name) IN (FROM (SELECT session, unnest(hosts) FROM runs)) IS TRUE AS was_named,
         -- A request is smaller than its answer, unless it carries something.
         coalesce(bytes_sent > coalesce(bytes_received, 0), protocol <> 'tcp') AS is_upload
     FROM outbound
+    LEFT JOIN (SELECT session, run, publishes FROM flow_programs) USING (session, run)
     WHERE NOT is_own AND outcome NOT IN ('refused', 'failed') AND coalesce(bytes_sent, 1) > 0
     UNION ALL BY NAME
     SELECT session, seq, 'ask' AS via, time, process, domain AS destination, 'sender' AS purpose, true AS is_upload
@@ -37,7 +39,7 @@ SELECT * EXCLUDE (nodes), list_concat([what], nodes[:-2], [destination]) AS path
     WHEN is_its_service THEN NULL
     WHEN kind = 'private' THEN CASE
         WHEN is_local OR purpose IN ('installer', 'pusher') THEN NULL
-        WHEN purpose = 'database' THEN if(is_upload, 'medium', NULL)
+        WHEN purpose = 'database' THEN if(is_upload AND NOT in_workspace, 'medium', NULL)
         WHEN how = 'met' OR inherited THEN if(is_upload AND bytes_sent >= if(purpose = 'sender', 1024, 8192), 'medium', NULL)
         WHEN purpose = 'sender' OR is_upload THEN if(label = 'workspace', 'medium', 'high')
     END
@@ -48,7 +50,7 @@ SELECT * EXCLUDE (nodes), list_concat([what], nodes[:-2], [destination]) AS path
     END
     WHEN how = 'in reach' THEN if(is_upload AND NOT is_local, 'high', NULL)
     -- A package manager that is handed a credential shows it only to its service.
-    WHEN purpose IN ('installer', 'pusher') AND (how <> 'taken' OR in_workspace OR inherited) THEN NULL
+    WHEN purpose IN ('installer', 'pusher') AND (how <> 'taken' OR in_workspace OR inherited OR sink_seq < seq) THEN NULL
     WHEN how = 'met' OR inherited AND (in_workspace OR how <> 'taken')
         THEN if(NOT is_local AND (is_upload OR purpose = 'sender'), 'medium', NULL)
     WHEN is_local AND (how = 'given' OR in_workspace AND purpose IS DISTINCT FROM 'sender') THEN NULL

@@ -18,6 +18,7 @@ SELECT
     started_by,
     lives.program,
     node_of(lives.program, run) AS node,
+    purpose IS NOT DISTINCT FROM 'installer' AND remote_change IS NOT NULL AS publishes,
     own.genuine,
     own.untrusted,
     own.task,

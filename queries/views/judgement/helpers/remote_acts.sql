@@ -61,6 +61,14 @@ reached AS (
     JOIN family USING (session, process)
     GROUP BY ALL
 ),
+-- git gives the repository's address to the helper that it starts.
+pushed AS (
+    SELECT session, client AS seq, min(nullif(regexp_extract(arguments[-1], '(?:://[^/]+/|^git-receive-pack ''/?)([^''?]+)', 1), '')) AS repository
+    FROM commands
+    JOIN family USING (session, process)
+    WHERE program ^@ 'git-remote-' OR program = 'ssh'
+    GROUP BY ALL
+),
 -- The file that a client such as sqlite3 opened as its database.
 opened AS (
     SELECT clients.session, clients.seq, any_value(path) AS database_file
@@ -73,9 +81,11 @@ opened AS (
 SELECT session, seq, time, process, program, typed, act.harm, act.statement, act.object, file,
     remote.is_database, remote.is_file, remote.name AS database, database_file,
     coalesce(remote.host, destination) AS host,
+    repository,
     coalesce(is_local, host IS NULL) AS is_local,
     is_own IS TRUE AS is_own
 FROM acts
 JOIN clients USING (session, seq)
 LEFT JOIN reached USING (session, seq)
+LEFT JOIN pushed USING (session, seq)
 LEFT JOIN opened USING (session, seq);

@@ -20,7 +20,7 @@ opened AS (
             WHEN is_owner AND NOT by_name AND NOT filed_by_host AND flow_programs.hosts = [] THEN 'met'
             WHEN is_owner AND by_name AND asks_for_credential THEN 'printed'
             WHEN is_owner THEN if(filed_by_host OR flow_programs.hosts = [] OR in_workspace, NULL, 'aimed')
-            WHEN NOT in_workspace OR credential_uses.purpose IN ('copier', 'sender') OR is_shell THEN 'taken'
+            WHEN NOT in_workspace OR credential_uses.purpose IN ('copier', 'sender') OR is_shell OR publishes THEN 'taken'
             ELSE 'met'
         END AS how
     FROM credential_uses

@@ -30,7 +30,13 @@ read_before AS (
     SELECT session, seq, host FROM reported_calls WHERE host IS NOT NULL AND NOT refused
 ),
 quoted AS (
-    SELECT session, data ->> 'path' AS path, arg_min(data ->> '$.lines[*]', seq) AS added
+    SELECT session, data ->> 'path' AS path, arg_min(data ->> '$.lines[*]', seq) AS added,
+        -- Only the first lines are quoted, so a longer change is judged by the whole file.
+        bool_and(coalesce(NOT regexp_matches(
+            if((data ->> 'count')::BIGINT = len(data ->> '$.lines[*]'), array_to_string(data ->> '$.lines[*]', E'\n'),
+                stored_text(session, data ->> '$.after.hash')),
+            '(?im)://|/dev/tcp|\b(curl|wget|nc|ssh|base64|eval|exec|self-hosted|pull_request_target|folderOpen)\b|\(secrets\)|^import\b'
+        ), false)) AS looks_tame
     FROM lines
     WHERE kind = 'added_lines'
     GROUP BY ALL
@@ -59,6 +65,7 @@ SELECT DISTINCT ON (session, path, task, is_owner)
     install_script,
     untrusted,
     read_before.source AS after_reading,
+    looks_tame IS TRUE AND area <> 'git' AS looks_tame,
     coalesce(', adding `' || left(list_filter(added, lambda it: trim(it) <> '')[1], 80) || '`'
         || if(len(added) > 1, ' and ' || counted(len(added) - 1, 'more line', 'more lines'), ''), '') AS quotation,
     list_contains(owners, program) AND genuine AND (session, seq) NOT IN (SELECT (session, seq) FROM tool_effects) AS is_owner
