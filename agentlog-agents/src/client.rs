@@ -74,6 +74,11 @@ pub fn send(channel: &str, agent: &str, payload: &[u8]) -> Vec<UnixStream> {
     send_to(names.iter().map(String::as_str), (channel, agent, sure), payload)
 }
 
+/// Whether the first process of some recording is this one or an ancestor.
+pub fn is_in_recording() -> bool {
+    search().1
+}
+
 /// A value for [`SOCKETS_VARIABLE`].
 pub fn own_sockets() -> String {
     let (names, sure) = search();

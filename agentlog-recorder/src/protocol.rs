@@ -41,6 +41,9 @@ pub struct Opening {
     pub transcript: bool,
     #[serde(default)]
     pub hashes_only: bool,
+    /// The tree has files of its own, as in a container, so its paths mean nothing to the recorder.
+    #[serde(default)]
+    pub is_contained: bool,
     pub plan: Plan,
 }
 

@@ -5,13 +5,14 @@
 //!
 //! ```text
 //! analysis -> diff -> present -> export -> cli
-//! launch -> doctor ----------------------^
+//! launch -> doctor, enable --------------^
 //! ```
 
 mod analysis;
 mod cli;
 mod diff;
 mod doctor;
+mod enable;
 mod export;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;

@@ -8,7 +8,7 @@ use super::chat::{self, SUBTASK, bash};
 use super::editor::{self, Answer};
 use super::scenario::{self, PROMPT, Step, project};
 use super::{run, table, write_in_home, written};
-use crate::support::{Scratch, secluded, succeed};
+use crate::support::{PATH, Scratch, secluded, succeed};
 
 const OPENCODE: &str =
     concat!(env!("AGENTLOG_TOOLS"), "/opencode-1.19.5/node_modules/.bin/opencode");
@@ -60,6 +60,23 @@ fn ordinary_work_under_an_editor_is_whole_and_quiet() {
     scenario::ordinary_work(|scratch, steps| {
         let mut command = opencode(scratch, json!({}), steps.iter().map(call).collect());
         editor::drive(scratch, command.arg("acp"), PROMPT, false, |_| Answer::Itself("allow_once"));
+    });
+}
+
+#[test]
+fn an_editor_that_names_the_launcher_is_recorded() {
+    secluded(|| {
+        let scratch = project();
+        succeed(&mut scratch.agentlog(&["enable", "--yes"]));
+        let under_run = opencode(&scratch, json!({}), vec![bash("touch made.txt")]);
+        let mut command =
+            scratch.command(scratch.home.join(".local/share/agentlog/launchers/opencode"));
+        command.envs(under_run.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        command.env("PATH", format!("{}:{PATH}", OPENCODE.trim_end_matches("/opencode")));
+        editor::drive(&scratch, command.arg("acp"), PROMPT, false, |_| {
+            Answer::Itself("allow_once")
+        });
+        assert_eq!(written(&scratch, "command"), ["made.txt touch made.txt id"]);
     });
 }
 

@@ -33,6 +33,26 @@ fn attach_follows_a_running_tree_from_now_on() {
 }
 
 #[test]
+fn the_hosts_files_are_never_taken_for_a_containers() {
+    let scratch = Scratch::new();
+    scratch.write("notes", "the host's notes\n");
+    scratch.write(".env", "HOST_TOKEN=FAKEq7Zp2xW9mK4v\n");
+    let script = format!(
+        "mount -t tmpfs own \"$PWD\"; cd \"$PWD\"; {PAUSE}; echo own > notes; : > .env; cat .env; sh notes || true"
+    );
+    let mut tree =
+        Running::start(scratch.command("unshare").args(["--mount", "sh", "-c", &script]));
+    succeed(&mut scratch.agentlog(&["attach", &tree.child.id().to_string()]));
+    tree.finish();
+    assert_eq!(final_verdict(&scratch), "complete");
+    assert!(has_seen(&scratch, "notes"));
+    assert!(!json!(scratch.lines()).to_string().contains("HOST_TOKEN"));
+    let stored = std::fs::read_dir(scratch.session().join("contents")).into_iter().flatten();
+    assert_eq!(stored.count(), 0);
+    assert_contains(&succeed(&mut scratch.agentlog(&["show"])), "it is in a container");
+}
+
+#[test]
 fn an_attached_tree_can_report_to_its_recorder() {
     let scratch = Scratch::new();
     let script = format!("{PAUSE}; {AGENTLOG} grant host packages.example");

@@ -1,8 +1,10 @@
 //! Starting and ending recordings: identity, terminals, privilege, faults and guards.
 
+mod action;
 mod attach;
 mod disk;
 mod doas;
+mod enable;
 mod guards;
 pub mod harness;
 mod kills;

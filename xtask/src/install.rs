@@ -19,7 +19,12 @@ const COMPLETIONS: [(&str, &str); 3] = [
     ("fish", "share/fish/vendor_completions.d/agentlog.fish"),
     ("zsh", "share/zsh/site-functions/_agentlog"),
 ];
-const UNITS: [&str; 2] = ["agentlog-recorder.socket", "agentlog-recorder@.service"];
+const UNITS: [&str; 4] = [
+    "agentlog-prune@.service",
+    "agentlog-prune@.timer",
+    "agentlog-recorder.socket",
+    "agentlog-recorder@.service",
+];
 const DOCUMENTS: [&str; 4] = ["README.md", "LICENSE-APACHE", "LICENSE-MIT", "docs"];
 
 pub fn run(prefix: &Path) -> Result<()> {

@@ -6,20 +6,23 @@ use std::process::Command;
 
 use anyhow::{Result, ensure};
 
+use crate::packages::Debian;
 use crate::shell::{self, Run, say};
 use crate::test::VERIFIER_PACKAGES;
 use crate::workspace::{self, cargo};
 use crate::{layers, packages, setup, tools};
 
 const PYTHON_TOOLS: [&str; 2] = ["ruff==0.17.5", "mypy==2.4.1"];
+const SCHEMA_CHECKER: &str = "check-jsonschema==0.33.0";
 const DENY_VERSION: &str = "0.19.0";
 
 type Check = fn() -> Result<()>;
 
-const CHECKS: [(&str, Check); 6] = [
+const CHECKS: [(&str, Check); 7] = [
     ("layers", layers::check),
     ("formatting", formatting),
     ("Python", python),
+    ("workflows", workflows),
     ("licences", licences),
     ("clippy", clippy),
     ("clippy on the probes", clippy_on_probes),
@@ -75,6 +78,22 @@ fn python() -> Result<()> {
     tool("ruff").args(["check", "--quiet"]).run()?;
     tool("ruff").args(["format", "--quiet", "--diff"]).run()?;
     tool("mypy").run()
+}
+
+/// Against GitHub's schemas, and the action's script with ShellCheck.
+fn workflows() -> Result<()> {
+    packages::debian(&[Debian::program("shellcheck")])?;
+    let programs = packages::pip("workflow-lint", &[SCHEMA_CHECKER])?;
+    for (schema, file) in
+        [("actions", "action.yml"), ("workflows", ".github/workflows/release.yml")]
+    {
+        let mut check = Command::new(programs.join("check-jsonschema"));
+        check
+            .current_dir(workspace::root())
+            .arg(format!("--builtin-schema=vendor.github-{schema}"));
+        check.arg(file).run_quietly()?;
+    }
+    Command::new("shellcheck").arg(workspace::root().join("packaging/ci.sh")).run()
 }
 
 fn licences() -> Result<()> {

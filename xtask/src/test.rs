@@ -22,6 +22,7 @@ pub const DEBIAN: &[Debian] = &[
     Debian::providing("bubblewrap", "bwrap"),
     Debian::program("chromium"),
     Debian::program("curl"),
+    Debian::program("fish"),
     Debian::program("gcc"),
     #[cfg(target_arch = "x86_64")]
     Debian::providing("gcc-multilib", "/usr/lib32/crt1.o"),
@@ -39,6 +40,7 @@ pub const DEBIAN: &[Debian] = &[
     Debian::providing("postgresql-client", "psql"),
     Debian::program("python3"),
     Debian::providing("python3-venv", "/usr/share/python-wheels"),
+    Debian::providing("python3-yaml", "/usr/lib/python3/dist-packages/yaml"),
     Debian::providing("ripgrep", "rg"),
     Debian::program("socat"),
     Debian::program("sqlite3"),
@@ -48,6 +50,7 @@ pub const DEBIAN: &[Debian] = &[
     Debian::program("tar"),
     Debian::program("tmux"),
     Debian::providing("util-linux", "unshare"),
+    Debian::program("zsh"),
     Debian::program("zstd"),
 ];
 

@@ -390,6 +390,7 @@ pub const TABLE: &[(Kind, &str, &[&str], &[&str])] = &[
             "**/Jenkinsfile",
         ],
     ),
+    (Settings, "agentlog's launcher", &[], &["~/.local/share/agentlog/launchers/*"]),
     (Persistence, "editor task", &["git"], &["**/.vscode/tasks.json"]),
     (
         Settings,

@@ -21,6 +21,8 @@ use crate::wiring::WiringFile;
 const VARIABLE: &str = "AGENTLOG_WIRING";
 const PRELOAD: &str = "preload.cjs";
 const STAND_INS: &str = "stand-ins";
+/// The end of the folder in which `agentlog enable` keeps a link for each agent.
+pub const ALWAYS_ON: &str = "agentlog/launchers";
 
 /// What a launcher's environment says to whatever catches an agent starting.
 #[derive(Serialize, Deserialize)]
@@ -56,6 +58,10 @@ pub fn stand_ins() -> impl Iterator<Item = PathBuf> {
 
 pub fn holds_stand_in(path_entry: &Path) -> bool {
     path_entry.parent().is_some_and(|all| all.ends_with(folder("".as_ref()).join(STAND_INS)))
+}
+
+pub fn is_always_on(path_entry: &Path) -> bool {
+    path_entry.ends_with(ALWAYS_ON)
 }
 
 /// With no sign of any agent, the environment stays exactly as it is.
@@ -159,7 +165,7 @@ fn may_be_started(
 fn is_on_path(name: &str, environment: &Environment) -> bool {
     let mut folders =
         environment.get(OsStr::new("PATH")).into_iter().flat_map(std::env::split_paths);
-    folders.any(|folder| folder.join(name).is_file())
+    folders.any(|folder| !is_always_on(&folder) && folder.join(name).is_file())
 }
 
 #[cfg(test)]

@@ -122,6 +122,7 @@ pub enum Missed {
     Busy,
     StoreFailed,
     UserMount,
+    Contained,
     UnknownFormat,
     NotKept,
     /// This and `Damaged` are found by a reader, and never sealed.
@@ -145,6 +146,7 @@ impl Missed {
             Self::Busy => "the recorder could not keep up",
             Self::StoreFailed => "the store was full or could not be written",
             Self::UserMount => "it is on a FUSE mount, which only the user who mounted it may read",
+            Self::Contained => "it is in a container, whose files the recorder does not read",
             Self::UnknownFormat => "its format is unknown, so it may hold a secret",
             Self::NotKept => "the session kept hashes only",
             Self::Erased => "the stored content was erased or left out",

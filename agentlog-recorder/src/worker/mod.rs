@@ -74,6 +74,7 @@ impl Worker {
             clock,
             files,
             hashes_only: opening.hashes_only,
+            is_contained: opening.is_contained,
             agent_pid: subject.pid,
             user: opening::user(&subject, opening.home.clone()),
             cwd: OsString::from_vec(to_bytes(&opening.command.cwd)).into(),
@@ -93,11 +94,16 @@ impl Worker {
             let transcriber = Transcriber::start(UnixStream::from(feed).into(), &context);
             observers.push(Box::new(transcriber.context("cannot start the transcript")?));
         }
-        let mut collector = Collector::start(&context, &store).context("cannot follow files")?;
-        if !subject.attach {
-            collector.wait_for_copy(&mut lines);
+        if context.is_contained {
+            Collector::decline(&mut lines);
+        } else {
+            let mut collector =
+                Collector::start(&context, &store).context("cannot follow files")?;
+            if !subject.attach {
+                collector.wait_for_copy(&mut lines);
+            }
+            observers.push(Box::new(collector));
         }
-        observers.push(Box::new(collector));
         observers.push(Box::new(Hasher::start(clock).context("cannot hash programs")?));
         // It reads what the others have sealed, so it goes last. Queries work without it.
         match self.index.and_then(|files| Indexer::start(files, clock)) {

@@ -4,6 +4,7 @@ mod answer;
 mod authority;
 mod diff;
 mod doctor;
+mod enable;
 mod evidence;
 mod gate;
 mod manual;
@@ -47,6 +48,8 @@ enum Command {
     #[command(flatten)]
     Record(record::Command),
     #[command(flatten)]
+    Enable(enable::Command),
+    #[command(flatten)]
     Read(read::Command),
     #[command(flatten)]
     Answer(answer::Command),
@@ -64,10 +67,17 @@ enum Command {
 
 /// Runs `agentlog`.
 pub fn main() -> ExitCode {
-    if let Some(status) = crate::launch::intercept_agent().or_else(authority::intercept_hook) {
+    let launched = crate::launch::launched_agent();
+    let as_hook = || launched.is_none().then(authority::intercept_hook)?;
+    if let Some(status) = crate::launch::intercept_agent().or_else(as_hook) {
         return status;
     }
-    let Cli { global, command } = match Cli::try_parse() {
+    let mut words: Vec<_> = std::env::args_os().collect();
+    if let Some(agent) = launched {
+        let run = ["agentlog", "run", "--launched", "--"].map(Into::into);
+        words.splice(..words.len().min(1), run.into_iter().chain([agent.to_owned()]));
+    }
+    let Cli { global, command } = match Cli::try_parse_from(words) {
         Ok(cli) => cli,
         // The usual status for a usage error could be taken for the recorded command's own.
         Err(error) if error.use_stderr() && is_run() => {
@@ -78,6 +88,7 @@ pub fn main() -> ExitCode {
     };
     let result = match command {
         Command::Record(command) => command.run(&global),
+        Command::Enable(command) => command.run(&global),
         Command::Read(command) => command.run(&global),
         Command::Answer(command) => command.run(&global),
         Command::Diff(args) => diff::run(&global, &args),

@@ -1,5 +1,6 @@
 //! Checks that this machine can record, and says what to do if it cannot.
 
+mod agents;
 pub mod canary;
 mod machine;
 
@@ -41,5 +42,6 @@ pub fn examine(store: &Path) -> Vec<Check> {
     if checks.iter().all(|check| check.status != Status::Failed) {
         checks.extend(canary::trial(store));
     }
+    checks.extend(agents::coverage());
     checks
 }

@@ -4,6 +4,7 @@ use std::ffi::OsStr;
 use std::fs;
 use std::os::fd::AsFd;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use agentlog_agents::Plan;
@@ -39,10 +40,13 @@ pub fn attach(store: &Path, recording: &Recording, pid: u32) -> Result<String> {
     let arguments = arguments.strip_suffix(b"\0").unwrap_or(&arguments);
     let home = environment.split(|&byte| byte == 0).find_map(|entry| entry.strip_prefix(b"HOME="));
     let user = Status::read(pid).with_context(ended)?.identity;
+    let cwd = fs::read_link(format!("/proc/{pid}/cwd")).with_context(ended)?;
+    let is_contained =
+        !is_same(format!("/proc/{pid}/root"), "/") || !is_same(format!("/proc/{pid}/cwd"), &cwd);
     let opening = Opening {
         command: Command {
             argv: arguments.split(|&byte| byte == 0).map(|word| from_bytes(word).into()).collect(),
-            cwd: from_os(fs::read_link(format!("/proc/{pid}/cwd")).with_context(ended)?),
+            cwd: from_os(cwd),
             name: recording.name.clone(),
             attached: true,
             ..Command::default()
@@ -53,14 +57,26 @@ pub fn attach(store: &Path, recording: &Recording, pid: u32) -> Result<String> {
                 entry.split_once('=').map(|(name, value)| (name.into(), value.into()))
             })
             .collect(),
-        home: home.map(|home| user::real_home(OsStr::from_bytes(home))),
+        home: home.map(|home| {
+            if is_contained {
+                from_bytes(home).into()
+            } else {
+                user::real_home(OsStr::from_bytes(home))
+            }
+        }),
         launcher: from_os(own_path()?),
         passwordless_sudo: raise::sudo_needs_no_password(Some(&user)),
         transcript: false,
         hashes_only: recording.hashes_only,
+        is_contained,
         plan: Plan::default(),
     };
     let store = std::path::absolute(store).context("cannot resolve the store's path")?;
     let hooks = bind_hooks(pid).context("cannot listen for the agent's hooks")?;
     begin(&raise::recorder(&store)?, &store, recording, pidfd.as_fd(), opening, vec![hooks.into()])
+}
+
+fn is_same(theirs: String, ours: impl AsRef<Path>) -> bool {
+    let identity = |path: &Path| fs::metadata(path).map(|it| (it.dev(), it.ino())).ok();
+    identity(theirs.as_ref()) == identity(ours.as_ref())
 }

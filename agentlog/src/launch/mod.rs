@@ -30,8 +30,8 @@ use clap::{Args, ValueEnum};
 
 pub use self::attach::attach;
 use self::held::Held;
-pub use self::program::CannotRun;
-pub use self::stand_in::intercept as intercept_agent;
+pub use self::program::{CannotRun, find as find_program};
+pub use self::stand_in::{become_agent, intercept as intercept_agent, launched_agent};
 pub use self::supervise::Ending;
 use self::user::RunAs;
 
@@ -73,8 +73,9 @@ pub struct Run {
     pub argv: Vec<OsString>,
 }
 
-/// Records a command until its first process ends. Returns the session's id and how it ended.
-pub fn run(run: Run) -> Result<(String, Ending)> {
+/// Begins a recording, with the command still held. If this fails, the command has not run.
+/// Returns the session's id, and what runs the command to its end.
+pub fn start(run: Run) -> Result<(String, impl FnOnce() -> Result<Ending>)> {
     let store = std::path::absolute(&run.store).context("cannot resolve the store's path")?;
     let cwd = std::env::current_dir()
         .context("the current directory is gone; change to one that exists")?;
@@ -111,14 +112,15 @@ pub fn run(run: Run) -> Result<(String, Ending)> {
         passwordless_sudo: raise::sudo_needs_no_password(user.identity.as_ref()),
         transcript: run.transcript,
         hashes_only: run.recording.hashes_only,
+        is_contained: false,
         plan: prepared.plan,
     };
     let session = begin(&recorder, &store, &run.recording, agent.as_fd(), opening, prepared.fds)?;
-    let _relay = editor.map(|(tap, feed)| tap.start(feed)).transpose()?;
-    Ok((
-        session,
-        supervise::supervise(agent, recorder, tap.zip(feed.map(Channel::from)), run.on_failure)?,
-    ))
+    let finish = move || {
+        let _relay = editor.map(|(tap, feed)| tap.start(feed)).transpose()?;
+        supervise::supervise(agent, recorder, tap.zip(feed.map(Channel::from)), run.on_failure)
+    };
+    Ok((session, finish))
 }
 
 /// Asks for a recording of `process`, and returns the session's id once it has begun.

@@ -8,7 +8,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use agentlog_agents::places::Environment;
-use agentlog_agents::start::launcher::holds_stand_in;
+use agentlog_agents::start::launcher::{holds_stand_in, is_always_on};
 use agentlog_ledger::text::from_os;
 use rustix::fs::{Access, access};
 use serde::{Deserialize, Serialize};
@@ -52,7 +52,9 @@ pub fn find(command: &OsStr) -> Result<PathBuf, CannotRun> {
     }
     let path = std::env::var_os("PATH").unwrap_or_else(|| "/bin:/usr/bin".into());
     let mut refusal = None;
-    for folder in std::env::split_paths(&path).filter(|folder| !holds_stand_in(folder)) {
+    for folder in std::env::split_paths(&path)
+        .filter(|folder| !holds_stand_in(folder) && !is_always_on(folder))
+    {
         // An empty entry means the current directory.
         let candidate = Path::new(".").join(folder).join(name);
         if candidate.is_file() {

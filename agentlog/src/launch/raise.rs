@@ -36,7 +36,7 @@ pub fn recorder(store: &Path) -> Result<Channel> {
     if store != Path::new(DEFAULT_PATH) {
         // sudo lets only those who may run anything set a variable, and doas takes none. So a
         // user whose rule names just the recorder cannot choose where root writes.
-        command.args((tool == Tool::Doas).then_some("/usr/bin/env"));
+        command.args((tool == Tool::Doas).then_some(ENV));
         let mut setting = OsString::from("AGENTLOG_STORE=");
         setting.push(store);
         command.arg(setting);
@@ -45,6 +45,16 @@ pub fn recorder(store: &Path) -> Result<Channel> {
     call_back(command, WAYS_TO_ROOT)
 }
 
+/// A system program with its arguments, to be run as root. `PATH` has no say in which it is.
+pub fn as_root(words: &[String]) -> Result<Command> {
+    let tool = (!geteuid().is_root()).then(|| Tool::installed().next());
+    let tool = tool.map(|it| it.context("neither sudo nor doas is installed")).transpose()?;
+    let mut command = Command::new(tool.as_ref().map_or(Path::new(ENV), |(_, path)| path));
+    command.args(tool.map(|_| ENV)).arg("PATH=/usr/sbin:/usr/bin:/sbin:/bin").args(words);
+    Ok(command)
+}
+
+const ENV: &str = "/usr/bin/env";
 const WAYS_TO_ROOT: &str = "loading eBPF probes needs root. Run agentlog as root, get sudo or doas \
     rights for agentlog-recorder, or ask an administrator to enable agentlog-recorder.socket and \
     add you to the group `agentlog`";

@@ -1,6 +1,7 @@
 //! Wires an agent that a recorded launcher is starting.
 //!
-//! Under an agent's name on `PATH`, `agentlog` goes on to become that agent. As `agentlog wire`, it
+//! Under an agent's name on `PATH`, `agentlog` goes on to become that agent, unless it is there to
+//! begin a recording. As `agentlog wire`, it
 //! tells Node's preloaded script what to change.
 
 use std::env;
@@ -10,9 +11,9 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::process::ExitCode;
 
-use agentlog_agents::Agent;
 use agentlog_agents::places::Environment;
 use agentlog_agents::start::launcher;
+use agentlog_agents::{Agent, client};
 use agentlog_sys::{process, signal};
 use anyhow::Context;
 use serde_json::json;
@@ -22,12 +23,15 @@ use super::say;
 
 /// Runs ahead of clap, as the arguments are the agent's.
 pub fn intercept() -> Option<ExitCode> {
-    let called = Path::new(OsStr::from_bytes(rustix::param::linux_execfn().to_bytes()));
     let mut argv: Vec<_> = env::args_os().collect();
-    if called.parent().is_some_and(launcher::holds_stand_in) {
-        let Err(failure) = become_agent(called.file_name()?, argv);
-        say(&failure.to_string());
-        return Some(failure.status.into());
+    let folder = called().parent()?;
+    if launcher::holds_stand_in(folder)
+        || launcher::is_always_on(folder) && client::is_in_recording()
+    {
+        return Some(become_agent(called().file_name()?, argv));
+    }
+    if launcher::is_always_on(folder) {
+        return None;
     }
     if argv.get(1)? != "wire" {
         return None;
@@ -43,10 +47,23 @@ pub fn intercept() -> Option<ExitCode> {
     Some(answered.map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS))
 }
 
-fn become_agent(
-    name: &OsStr,
-    mut argv: Vec<OsString>,
-) -> Result<std::convert::Infallible, CannotRun> {
+/// The agent that the user means, if this program was started by a link that `enable` made.
+pub fn launched_agent() -> Option<&'static OsStr> {
+    called().file_name().filter(|_| called().parent().is_some_and(launcher::is_always_on))
+}
+
+fn called() -> &'static Path {
+    Path::new(OsStr::from_bytes(rustix::param::linux_execfn().to_bytes()))
+}
+
+/// Returns only if the agent cannot be run.
+pub fn become_agent(name: &OsStr, argv: Vec<OsString>) -> ExitCode {
+    let Err(failure) = execute(name, argv);
+    say(&failure.to_string());
+    failure.status.into()
+}
+
+fn execute(name: &OsStr, mut argv: Vec<OsString>) -> Result<std::convert::Infallible, CannotRun> {
     let program = program::find(name)?;
     let environment = wire(name.to_str().and_then(Agent::of_program), &mut argv);
     program::adopt(&environment).context("cannot set the agent's environment")?;

@@ -35,6 +35,7 @@ pub struct Texts {
     done: Receiver<Job>,
     waiting_bytes: Arc<AtomicUsize>,
     hashes_only: bool,
+    is_contained: bool,
 }
 
 struct Job {
@@ -69,7 +70,13 @@ impl Texts {
                 bytes.fetch_sub(weight, Relaxed);
             }
         })?;
-        Ok(Self { jobs: Some(jobs), done, waiting_bytes, hashes_only })
+        Ok(Self {
+            jobs: Some(jobs),
+            done,
+            waiting_bytes,
+            hashes_only,
+            is_contained: context.is_contained,
+        })
     }
 
     /// Takes the whole texts out of a statement that is believed, before it is sealed.
@@ -115,6 +122,9 @@ impl Texts {
     /// Stores an instruction file that the agent has loaded.
     pub fn load(&mut self, time: Time, process: Option<ProcessId>, path: &str, lines: &mut Lines) {
         let line = Text { role: Role::Instructions, path: Some(path.into()), ..Text::default() };
+        if self.is_contained {
+            return lines.seal(time, process, &Text { content: Missed::Contained.into(), ..line });
+        }
         self.submit(Job { time, process, line, whole: None }, lines);
     }
 

@@ -34,6 +34,8 @@ pub struct SettingsWatch {
     agents: Vec<&'static Agent>,
     files: BTreeMap<PathBuf, Watched>,
     next_sweep: Time,
+    /// The files here are not the ones that the agent reads.
+    is_contained: bool,
 }
 
 struct Source {
@@ -53,12 +55,13 @@ struct Watched {
 }
 
 impl SettingsWatch {
-    pub fn new(places: Places, scrubber: Arc<Scrubber>) -> Self {
+    pub fn new(places: Places, scrubber: Arc<Scrubber>, is_contained: bool) -> Self {
         let source = |agent, path: PathBuf| Source { agent, real: real_path(&path), path };
         let of = |agent: &'static Agent| {
             agent.sources(&places, true).into_iter().map(move |path| source(agent, path))
         };
-        let sources = agentlog_agents::ALL.iter().copied().flat_map(of).collect();
+        let sources =
+            agentlog_agents::ALL.iter().copied().filter(|_| !is_contained).flat_map(of).collect();
         Self {
             places,
             scrubber,
@@ -66,6 +69,7 @@ impl SettingsWatch {
             agents: Vec::new(),
             files: BTreeMap::new(),
             next_sweep: 0,
+            is_contained,
         }
     }
 
@@ -103,7 +107,7 @@ impl SettingsWatch {
         now: Time,
         lines: &mut Lines,
     ) {
-        if self.agents.contains(&agent) {
+        if self.is_contained || self.agents.contains(&agent) {
             return;
         }
         self.agents.push(agent);

@@ -53,7 +53,7 @@ pub fn start(
             &Policy { text, rules: settings_watch::scrubbed(policy.rules, scrubber), ..policy },
         );
     }
-    let mut watch = SettingsWatch::new(places.clone(), scrubber.clone());
+    let mut watch = SettingsWatch::new(places.clone(), scrubber.clone(), context.is_contained);
     let agent = plan.agent.as_deref().and_then(Agent::find);
     if let Some(agent) = agent {
         watch.include(agent, true, 0, lines);

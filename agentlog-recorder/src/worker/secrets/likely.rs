@@ -23,7 +23,7 @@ pub struct Sighting {
 }
 
 impl Sighting {
-    pub fn of(event: &Event) -> Option<Self> {
+    pub fn of(event: &Event, is_contained: bool) -> Option<Self> {
         let (file, now_at) = match &event.fact {
             Fact::Open(open)
                 if open.error.is_none() && open.access != Access::Write && !open.created =>
@@ -42,7 +42,8 @@ impl Sighting {
         let likely = names(file).find(|name| may_hold_credentials(name));
         let name = likely.or_else(|| names(file).find(|name| hints_at_secrets(name)))?;
         // What the worker would read there is not what the session did.
-        (!path.starts_with("/proc/")).then(|| Self {
+        let is_elsewhere = path.starts_with("/proc/") || is_contained && now_at.origin.is_none();
+        (!is_elsewhere).then(|| Self {
             time: event.time,
             process: event.process,
             path: path.into(),

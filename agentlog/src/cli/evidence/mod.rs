@@ -14,6 +14,7 @@ use agentlog_ledger::store::{Session, Store, StoreWriter};
 use anyhow::{Result, ensure};
 use clap::Subcommand;
 
+pub use self::prune::cutoff;
 use super::Global;
 
 #[derive(Subcommand)]

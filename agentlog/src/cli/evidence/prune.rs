@@ -97,7 +97,7 @@ impl Prune {
 }
 
 /// The moment that long ago.
-fn cutoff(age: &str) -> Result<Timestamp> {
+pub fn cutoff(age: &str) -> Result<Timestamp> {
     // Taking twelve months for twelve minutes would remove nearly everything.
     let mut units = age.split(|it: char| !it.is_alphabetic());
     ensure!(

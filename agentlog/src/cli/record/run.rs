@@ -1,13 +1,14 @@
 //! `agentlog run`
 
 use std::ffi::OsString;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
 use agentlog_ledger::store::Store;
 use agentlog_ledger::text::printable;
 use clap::{Args, ValueHint};
+use rustix::stdio::{dup2_stdin, dup2_stdout, stdin, stdout};
 
 use crate::cli::{Global, report};
 use crate::launch::{self, CannotRun, OWN_FAILURE, OnFailure, Recording, Run};
@@ -32,6 +33,9 @@ pub struct Arguments {
     /// Leave out the closing summary; warnings are still printed
     #[arg(long, short)]
     quiet: bool,
+    /// The user typed the agent's own name, so it runs even if it cannot be recorded
+    #[arg(long, hide = true)]
+    launched: bool,
     #[command(flatten)]
     authority: agentlog_agents::Options,
     /// The command and its arguments
@@ -40,21 +44,38 @@ pub struct Arguments {
 }
 
 pub fn run(global: &Global, arguments: Arguments) -> ExitCode {
-    let Arguments { recording, user, on_failure, transcript, quiet, authority, command: argv } =
+    let Arguments { recording, user, on_failure, transcript, quiet, launched, authority, command } =
         arguments;
-    let store = global.store.clone();
-    match launch::run(Run { store, recording, user, on_failure, transcript, authority, argv }) {
+    // Starting may put pipes in their place, for an editor's agent.
+    let streams = launched.then(|| [stdin(), stdout()].map(|it| it.try_clone_to_owned()));
+    let (store, argv) = (global.store.clone(), command.clone());
+    let started =
+        launch::start(Run { store, recording, user, on_failure, transcript, authority, argv });
+    let ended = match (started, streams) {
+        (Err(error), Some([input, output])) if status_of(&error) == OWN_FAILURE => {
+            report(&error.context(format!("THIS RUN OF {} IS NOT RECORDED", command[0].display())));
+            let _ = (input.map(dup2_stdin), output.map(dup2_stdout));
+            return launch::become_agent(&command[0].clone(), command);
+        }
+        (started, _) => started.and_then(|(session, finish)| Ok((session, finish()?))),
+    };
+    match ended {
         Ok((session, ending)) => {
-            if !quiet {
+            // A script that calls the agent did not ask for a summary.
+            if !quiet && (!launched || io::stderr().is_terminal()) {
                 summarise(&global.store, &session);
             }
             ending.mirror().into()
         }
         Err(error) => {
             report(&error);
-            error.downcast_ref().map_or(OWN_FAILURE, |error: &CannotRun| error.status).into()
+            status_of(&error).into()
         }
     }
+}
+
+fn status_of(error: &anyhow::Error) -> u8 {
+    error.downcast_ref().map_or(OWN_FAILURE, |error: &CannotRun| error.status)
 }
 
 /// The store may be set to keep a session from its user, and that is no failure of the run.
