@@ -27,7 +27,8 @@ SELECT
     role,
     install_script,
     wraps,
-    is_plain IS FALSE AS is_wrapper
+    is_plain IS FALSE AS is_wrapper,
+    starts.seq IN (SELECT seq FROM own_runs) AS is_chore
 FROM ancestors
 JOIN starts USING (process)
 JOIN actors USING (process)

@@ -25,7 +25,7 @@ SELECT
     coalesce(process_tree.argv, []) AS argv,
     if(disguised, called, NULL) AS real_name,
     if(is_plain, NULL, wraps) AS wraps,
-    (own_script_of IS NOT NULL OR plumbing IS TRUE) AND process IN (SELECT process FROM chores) AS is_chore,
+    run IN (SELECT seq FROM own_runs) IS TRUE AS is_chore,
     process IN (SELECT process FROM programs WHERE program = '(withheld)') AS doubtful,
     process_tree.inherited,
     role,
@@ -41,7 +41,7 @@ SELECT
 FROM process_tree
 JOIN actors USING (session, process)
 LEFT JOIN (SELECT id AS tool_call, min(number) AS number FROM tool_calls GROUP BY ALL) USING (tool_call)
-LEFT JOIN (SELECT seq AS run, called, disguised, own_script_of, plumbing FROM runs) ON run = process_tree.exec_seq
+LEFT JOIN (SELECT seq AS run, called, disguised FROM runs) ON run = process_tree.exec_seq
 LEFT JOIN (SELECT seq AS run, wraps, is_plain FROM wrappers) USING (run)
 LEFT JOIN writes USING (process)
 LEFT JOIN reached USING (process)

@@ -39,6 +39,17 @@ fn last_passes_over_the_sessions_that_a_session_started() {
 }
 
 #[test]
+fn last_tells_of_a_newer_session_in_a_folder_of_the_same_project() {
+    let scratch = Scratch::new();
+    scratch.record(&["mkdir", "sub"]);
+    succeed(scratch.agentlog(&["run", "true"]).current_dir(scratch.work.join("sub")));
+    let all = ids(&scratch);
+    assert_eq!(meant(&scratch, "last"), all[0]);
+    let said = stderr(&scratch.agentlog(&["show"]).output().unwrap());
+    assert!(said.contains(&format!("Session {} is newer", &all[1][..8])), "{said}");
+}
+
+#[test]
 fn a_session_that_merely_began_during_another_is_last() {
     let scratch = Scratch::new();
     let mut first = Running::record(&scratch, &[], PAUSE);

@@ -118,6 +118,19 @@ impl Store {
             return self.none_readable();
         };
         tell_of_others(preferred[at], &preferred[..at], &mut nesting);
+        let is_close = |it: &&Session| {
+            let cwd = it.intro().command.as_ref().map(|it| Path::new(&it.cwd));
+            cwd.is_some_and(|cwd| cwd.starts_with(&here) || Path::new(&here).starts_with(cwd))
+        };
+        let newer = sessions.iter().rev().take_while(|it| it.id() != preferred[at].id());
+        if let Some(newer) = newer.filter(is_close).find(|it| !nesting.is_inner(it.id())) {
+            warn(&format!(
+                "`last` is {}, which began in this folder. Session {} is newer, and began in a \
+                 folder above or below it",
+                preferred[at].id().short(),
+                newer.id().short()
+            ));
+        }
         Ok(preferred[at].clone())
     }
 

@@ -37,6 +37,8 @@ static ISSUERS: &[Issuer] = &[
     issuer("Google key", r"AIza[\w-]{30,} | ya29\.[\w-]{20,} | GOCSPX-[\w-]{20,}", &["GOOGLE"],
         &["googleapis.com", "google.com"]),
     issuer("Slack token", r"xox[abeprs]-[\w-]{12,} | xapp-\d-[\w-]{12,}", &["SLACK"], &["slack.com"]),
+    issuer("Slack webhook", r"\bT[0-9A-Z]{8,}/B[0-9A-Z]{8,}/[[:alnum:]]{20,}", &[], &["slack.com"]),
+    issuer("Discord webhook", r"\b\d{17,20}/[\w-]{60,}", &[], &["discord.com", "discordapp.com"]),
     issuer("Stripe key", r"[sr]k_(?:live|test)_[[:alnum:]]{16,} | whsec_[[:alnum:]]{24,}", &["STRIPE"],
         &["stripe.com"]),
     issuer("Anthropic key", r"sk-ant-[\w-]{12,}", &["ANTHROPIC"], &["anthropic.com"]),

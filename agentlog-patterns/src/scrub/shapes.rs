@@ -19,7 +19,9 @@ pub fn url_password(text: &str, start: usize) -> Option<Range<usize>> {
     let is_word = |text: &str| text.bytes().all(|it| value::is_plain(it) && !b"/?#[".contains(&it));
     let secret = match userinfo.split_once(':') {
         Some((user, password)) if is_word(user) && !begins_with_port(password) => password,
-        None if userinfo.len() >= 20 && is_word(userinfo) => userinfo,
+        None if is_word(userinfo) && (userinfo.len() >= 20 || looks::is_generated(userinfo)) => {
+            userinfo
+        }
         _ => return None,
     };
     let end = start + userinfo.len();

@@ -20,7 +20,10 @@ pub use rows::{Format, print_records, print_rows};
 pub fn warn_of_gaps(sessions: &[Verified]) {
     let coverage: Vec<_> = sessions.iter().map(Coverage::of_ledger).collect();
     // Opening a session warns of damage and of withheld lines.
-    let is_untold = |gap: &&Gap| matches!(gap, Gap::Lost { .. });
+    let is_untold = |gap: &&Gap| match gap {
+        Gap::Unfinished { verdict } => verdict.exit_code() != 1,
+        gap => matches!(gap, Gap::Lost { .. }),
+    };
     let mut gaps = coverage.iter().filter_map(|it| it.gaps().iter().rfind(is_untold));
     match (gaps.next(), gaps.count()) {
         (None, _) => {}

@@ -27,11 +27,18 @@ asked_for AS (
         conversation, time AS started, seq AS prompt_seq
     FROM prompts
 ),
+-- A bundle that withholds calls leaves the others their numbers.
+withheld AS (
+    SELECT session, last_seq AS seq, sum(last_seq - first_seq + 1) OVER (PARTITION BY session ORDER BY last_seq) AS earlier
+    FROM missing_lines
+    WHERE kind = 'tool_call'
+),
 facts AS (
     SELECT
         reported_calls.*,
         -- A subagent may have a conversation of its own, which no prompt began.
         coalesce(own.prompt_seq, latest.prompt_seq) AS prompt_seq,
+        coalesce(earlier, 0)::BIGINT AS withheld_before,
         approvals,
         has_rule,
         has_denial,
@@ -47,6 +54,7 @@ facts AS (
     ASOF LEFT JOIN modes USING (session, agent, thread, started)
     ASOF LEFT JOIN (SELECT * EXCLUDE (thread) FROM asked_for) AS own USING (session, agent, conversation, started)
     ASOF LEFT JOIN (SELECT * EXCLUDE (conversation) FROM asked_for) AS latest USING (session, agent, thread, started)
+    ASOF LEFT JOIN withheld USING (session, seq)
     LEFT JOIN known_agents USING (agent)
     LEFT JOIN typed_modes USING (session)
     LEFT JOIN by_rule USING (session, id)
@@ -84,7 +92,7 @@ SELECT
     started,
     ended,
     nullif(ruling ->> 'raw', '') AS raw,
-    row_number() OVER (PARTITION BY session ORDER BY started, seq) AS number,
+    row_number() OVER (PARTITION BY session ORDER BY started, seq) + withheld_before AS number,
     coalesce(command, paths[1], host, tool) AS summary,
     command,
     paths,

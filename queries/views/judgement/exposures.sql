@@ -4,11 +4,14 @@ WITH
 -- Data passes through an agent only by a tool's reported input and output.
 reported AS (
     SELECT DISTINCT ON (session, fingerprint, claims.kind, destination)
-        session, claims.seq, claims.time, process, tool_call, held_secrets.path AS credential, type AS label,
+        session, claims.seq, claims.time, coalesce(root, reporter, process) AS process, tool_call,
+        held_secrets.path AS credential, type AS label,
         coalesce(with_tilde(held_secrets.path, home), '$' || held_secrets.name) AS what,
         if(claims.kind = 'tool_result', 'the model', coalesce(data ->> 'host', data ->> 'server')) AS destination
     FROM claims
     JOIN held_secrets USING (session)
+    -- The line's own process is only a hook.
+    LEFT JOIN (SELECT session, tool_call, min(root) AS root FROM attributions GROUP BY ALL) USING (session, tool_call)
     JOIN (SELECT session, home FROM sessions) USING (session)
     WHERE flag IS NULL AND destination IS NOT NULL AND CASE claims.kind
         WHEN 'tool_result' THEN contains((data -> 'output')::VARCHAR, fingerprint)

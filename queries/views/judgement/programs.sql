@@ -4,7 +4,8 @@ CREATE TABLE programs AS
 WITH
 -- A link that the session made gives any program any name.
 borrowed AS (
-    SELECT DISTINCT execs.session, execs.seq AS run, last_part(execs.path) AS real_name
+    SELECT DISTINCT execs.session, execs.seq AS run, last_part(execs.path) AS real_name,
+        NOT real_name ^@ last_part(execs.name) AS is_another
     FROM execs
     JOIN (FROM path_writes ASOF JOIN program_spans USING (session, process, seq)) AS links
         ON links.session = execs.session AND last_part(links.path) = last_part(execs.name)
@@ -17,7 +18,11 @@ withheld AS (
     SELECT session, first_seq AS hole FROM missing_lines WHERE coalesce(kind, 'exec') = 'exec'
 ),
 named AS (
-    SELECT program_spans.* REPLACE (coalesce(real_name, program) AS program),
+    SELECT program_spans.* REPLACE (
+            coalesce(real_name, program) AS program,
+            -- These are excused much, which a name alone must not earn.
+            if(purpose IN ('installer', 'pusher', 'database') AND (is_written OR is_another), NULL, purpose) AS purpose
+        ),
         -- A program that the session itself put in place can have any name.
         real_name IS NULL AND is_written IS NULL AS genuine,
         hole

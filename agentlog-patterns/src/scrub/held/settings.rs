@@ -3,7 +3,7 @@
 use data_encoding::BASE64;
 
 use super::{Secret, host_of, shaped};
-use crate::scrub::{looks, names, value};
+use crate::scrub::{issuers, looks, names, value};
 
 /// A name with one of these words is about something that anyone may know.
 const PUBLIC_WORDS: &[&str] = &[
@@ -17,6 +17,7 @@ const PUBLIC_WORDS: &[&str] = &[
     "primary",
     "id",
     "sha",
+    "ref",
     "hash",
     "commit",
     "version",
@@ -70,11 +71,21 @@ impl Setting {
             let is_odd = value.starts_with(['$', '-', '=', ':']) && looks::is_made_up(value);
             return (is_data || is_odd) && !is_count && !value.contains("://");
         }
-        let is_likely = by_looks || self.words().any(|word| SECRET_WORDS.contains(&word));
+        let is_likely = by_looks
+            || issuers::of_name(&self.name).is_some()
+            || self.words().any(|word| SECRET_WORDS.contains(&word));
         is_likely
             && looks::is_generated(value)
             && !value.starts_with('/')
             && !self.words().any(is_public)
+    }
+
+    /// Whoever knows a webhook's URL can use it. The secret is its random part.
+    fn in_webhook(&self) -> Option<Secret> {
+        let is_hook = self.words().any(|word| word.ends_with("hook")) && self.value.contains("://");
+        let parts = self.value.split(['/', '?', '&', '=']).skip(3);
+        let random = parts.filter(|part| is_hook && looks::is_generated(part)).last()?;
+        Some(Secret::new(&self.name, random, Vec::from_iter(host_of(&self.value))))
     }
 
     /// The host in its own name or heading, or else the one that a setting beside it gives.
@@ -113,6 +124,9 @@ pub fn secrets(settings: &[Setting], by_looks: bool) -> Vec<Secret> {
     let mut secrets = Vec::new();
     for setting in settings {
         let mut found: Vec<_> = shaped(&setting.name, &setting.value).collect();
+        if found.is_empty() {
+            found.extend(setting.in_webhook());
+        }
         if found.is_empty() && setting.is_secret(by_looks) && !setting.value.contains("-----") {
             let secret = Secret::new(&setting.name, &setting.value, Vec::new());
             found

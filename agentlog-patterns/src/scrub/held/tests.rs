@@ -12,6 +12,24 @@ fn described(secrets: Vec<Secret>) -> Vec<String> {
 }
 
 #[test]
+fn a_random_value_counts_under_an_issuers_name_or_in_a_webhook() {
+    let variables = [
+        ("STRIPE_SK", "FAKE1q2w3e4r5t6y7u8i"),
+        ("GITHUB_SHA", "0a1b2c3d4e5f60718293"),
+        ("ALERT_WEBHOOK_URL", "https://chat.example/hooks/FAKE9o8i7u6y5t4r3e2w"),
+        ("SENTRY_DSN", "https://FAKE0a1b2c3d4e5f@errors.example/7"),
+        ("DOCS_URL", "https://docs.example/0a1b2c3d4e5f60718293"),
+    ];
+    let found = in_environment(&variables.map(|(name, value)| (name.into(), value.into())));
+    let expected = [
+        "SENTRY_DSN=FAKE0a1b2c3d4e5f password errors.example",
+        "STRIPE_SK=FAKE1q2w3e4r5t6y7u8i Stripe key stripe.com",
+        "ALERT_WEBHOOK_URL=FAKE9o8i7u6y5t4r3e2w - chat.example",
+    ];
+    assert_eq!(described(found), expected);
+}
+
+#[test]
 fn each_format_gives_its_values_and_their_hosts() {
     let cases: &[(&str, &str, &[&str])] = &[
         (

@@ -34,6 +34,8 @@ pub struct Step {
     pub wraps: Option<String>,
     /// It has words of the agent's own around that command.
     pub is_wrapper: bool,
+    /// It is a script or a helper that the agent runs for itself.
+    pub is_chore: bool,
 }
 
 /// What the agent claimed about a tool call.

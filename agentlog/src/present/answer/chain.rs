@@ -50,8 +50,13 @@ pub fn in_brief(chain: &Chain, width: usize) -> String {
 fn typed(step: &Step) -> String {
     match &step.wraps {
         Some(inner) if step.is_wrapper => inner.clone(),
+        _ if step.is_chore => chore(step.argv.first().map_or("?", |it| file_name(it))),
         _ => command(&step.argv, step.real_name.as_deref()),
     }
+}
+
+pub fn chore(program: &str) -> String {
+    format!("({program}, the agent's own)")
 }
 
 /// Arguments as a person would have typed them: `npm install`, for `node /usr/bin/npm install`.
@@ -170,7 +175,8 @@ fn wrapping(group: &[Step]) -> String {
 /// What a process was earlier is mostly a wrapper. `why SEQ` gives any step's whole command.
 fn step_text(step: &Step, is_earlier: bool) -> String {
     let start = format!("{} #{}", clock(step.time), step.seq);
-    let is_verbatim = step.role != "agent" && step.real_name.is_none() && !step.is_wrapper;
+    let is_verbatim =
+        step.role != "agent" && step.real_name.is_none() && !step.is_wrapper && !step.is_chore;
     let command = if is_verbatim { shell_words(&step.argv) } else { typed(step) };
     if is_earlier {
         return format!("{start}  {}", excerpt(&command, SHORTEST_COMMAND * 3));

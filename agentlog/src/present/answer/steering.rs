@@ -10,7 +10,7 @@ pub fn lines(steering: &Steering) -> Vec<Line> {
     if steering.unsearched_texts > 0 {
         let texts = count(steering.unsearched_texts, "earlier text");
         let label = if lines.is_empty() { "MATCH" } else { "" };
-        let text = format!("{texts} could not be searched whole: erased, or never kept");
+        let text = format!("{texts} could not be searched whole: erased, withheld or never kept");
         lines.push(Line::new(label, text).toned(Tone::Quiet));
     }
     lines

@@ -239,8 +239,8 @@ fn ran(summary: &Summary) -> Line {
         let state =
             if record.verdict == Verdict::Live { "STILL RUNNING" } else { "not seen to end" };
         parts.push(format!("{} {state}", thousands(ran.not_ended)));
-    } else if record.gaps.absence(Topic::Processes) != Absence::Withheld
-        && !record.verdict.is_damaged()
+    } else if record.verdict == Verdict::Complete
+        && record.gaps.absence(Topic::Processes) != Absence::Withheld
     {
         parts.push("all ended".into());
     }

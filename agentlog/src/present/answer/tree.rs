@@ -157,7 +157,10 @@ impl<'a> Tree<'a> {
         let Process { program, argv, real_name, .. } = first;
         let command = match &first.wraps {
             _ if first.inherited => format!("(copy of {program})"),
-            _ if first.is_chore => format!("({program}, the agent's own)"),
+            _ if first.is_chore => chain::chore(program),
+            _ if group.iter().any(|at| self.processes[*at].argv != *argv) => {
+                format!("{program}, such as {}", chain::command(argv, real_name.as_deref()))
+            }
             Some(inner) if starts_call => inner.clone(),
             Some(_) => format!("({program}, wrapping the call)"),
             None => chain::command(argv, real_name.as_deref()),

@@ -6,19 +6,20 @@ CREATE TABLE flow_programs AS
 WITH lives AS (
     SELECT session, run, max(until) AS until, max(started_by) AS started_by,
         arg_min(program, seq) AS program, bool_or(is_agent AND seq = run) AS is_agent,
-        arg_min({'genuine': genuine, 'untrusted': untrusted, 'task': task, 'script': install_script}, seq) AS own
+        arg_min({'genuine': genuine, 'purpose': purpose, 'untrusted': untrusted, 'task': task, 'script': install_script}, seq) AS own
     FROM programs
     WHERE role <> 'hook'
     GROUP BY session, run
 )
 SELECT
-    runs.* EXCLUDE (seq, program, install_script),
+    runs.* EXCLUDE (seq, program, purpose, install_script),
     run,
     until,
     started_by,
     lives.program,
     node_of(lives.program, run) AS node,
-    purpose IS NOT DISTINCT FROM 'installer' AND remote_change IS NOT NULL AS publishes,
+    own.purpose,
+    own.purpose IS NOT DISTINCT FROM 'installer' AND remote_change IS NOT NULL AS publishes,
     own.genuine,
     own.untrusted,
     own.task,

@@ -58,12 +58,14 @@ renamed AS (
 judged AS (
     SELECT
         histories.*,
-        first_step = 'created' AS was_made,
+        -- A rename does not tell whether its target was there before. The stored versions do.
+        first_step = 'created' OR change IS NOT DISTINCT FROM 'created' AS was_made,
         last_step IN ('deleted', 'moved') AS is_gone,
         renamed.is_folder IS NOT NULL AS was_renamed,
         renamed.is_folder IS TRUE OR histories.is_folder AS folder
     FROM histories
     LEFT JOIN renamed USING (session, path)
+    LEFT JOIN (SELECT session, path, change FROM net_changes) USING (session, path)
 )
 SELECT
     session,

@@ -1,12 +1,18 @@
 -- Where the user's own data came into a program: files outside the workspace, the workspace, or a database.
 CREATE TABLE private_origins AS
-WITH reads AS (
+WITH
+taken_in AS (
+    SELECT session, run, seq, path, area, false AS is_input FROM file_reads
+    UNION ALL
+    SELECT session, run, run, path, area, true FROM given_files JOIN (SELECT DISTINCT session, path, area FROM file_reads) USING (session, path)
+),
+reads AS (
     SELECT session, run, seq, path, home, cwd, node, area,
         lies_in(path, cwd) AS in_workspace,
         purpose IS NOT DISTINCT FROM 'copier' OR program IN ('rsync', 'scp', 'rclone') AS copies,
-        coalesce(names_file(data, path) AND last_part(path) IS DISTINCT FROM last_part(script), false)
+        is_input OR coalesce(names_file(data, path) AND last_part(path) IS DISTINCT FROM last_part(script), false)
             OR is_shell AND code IS NOT NULL AND names_file(code, path) AS named
-    FROM file_reads
+    FROM taken_in
     JOIN flow_programs USING (session, run)
     JOIN sessions USING (session)
     ANTI JOIN credential_uses USING (session, path)

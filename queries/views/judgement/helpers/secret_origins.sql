@@ -28,6 +28,12 @@ opened AS (
     WHERE error IS NULL AND NOT is_own_environment
     ORDER BY session, seq
 ),
+given AS (
+    SELECT given_files.session, given_files.run, seq, file, what, label, size, hosts, in_workspace, 'taken' AS how
+    FROM given_files
+    ASOF JOIN (SELECT session, seq, path AS file, shown AS what, label, size, hosts, in_workspace FROM credential_uses WHERE error IS NULL) AS uses
+        ON uses.session = given_files.session AND file = path AND seq < given_files.run
+),
 -- The credential may be in a keyring, so that no file is opened.
 printed AS (
     SELECT DISTINCT ON (session, run)
@@ -68,6 +74,9 @@ SELECT found.*, 'secret' AS kind, node, CASE
     WHEN is_shell AND (how <> 'taken' OR sourced <> []) THEN by_own_edges()
     ELSE by_any_edge()
 END AS follows
-FROM (FROM opened UNION ALL BY NAME FROM printed UNION ALL BY NAME FROM valued UNION ALL BY NAME FROM dumped) AS found
+FROM (
+    FROM opened UNION ALL BY NAME FROM given UNION ALL BY NAME FROM printed UNION ALL BY NAME FROM valued
+    UNION ALL BY NAME FROM dumped
+) AS found
 JOIN flow_programs USING (session, run)
 WHERE how IS NOT NULL;
