@@ -5,12 +5,13 @@
 //!
 //! ```text
 //! rule, settings, places, excerpt, reader, answer, hook_format, wiring -> descriptor -> known
-//! known -> sensitive -> messages, commands, inherited, policy, start -> plan
+//! known -> sensitive -> area, messages, commands, inherited, policy, start -> plan
 //! ```
 //!
 //! This crate is internal to agentlog, and can change in any release.
 
 mod answer;
+pub mod area;
 pub mod client;
 pub mod commands;
 mod descriptor;

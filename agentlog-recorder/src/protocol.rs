@@ -4,8 +4,12 @@
 //! The recorder answers with [`Notice`]s. It trusts the launcher no more than the agent: who is
 //! asking, and whom the process runs as, it learns from the kernel.
 
+use std::path::PathBuf;
+
 use agentlog_agents::Plan;
+use agentlog_ledger::Id;
 use agentlog_ledger::event::session::{Command, Survivor};
+use agentlog_ledger::store::AlertSink;
 use serde::{Deserialize, Serialize};
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -64,6 +68,19 @@ pub enum Notice {
     /// Root ended the recording.
     Stopped,
     Failed(String),
+}
+
+/// The keeper's first message to `agentlog companion`, which does what takes DuckDB or TLS.
+///
+/// Both standard input and standard output are channels. On the second, the companion sends each
+/// `Warning` that should be sealed.
+#[derive(Serialize, Deserialize)]
+pub enum Errand {
+    /// If a sink is the desktop, a socket comes along. It takes a title and a body, a line each, and
+    /// answers with a line that holds an exit status.
+    Alerts { store: PathBuf, session: Id, sinks: Vec<AlertSink> },
+    /// The file for the tokens comes along. Each later message is the text of an anchor.
+    Timestamps { authority: String },
 }
 
 /// The agent's output, sent for a transcript over a channel of its own.

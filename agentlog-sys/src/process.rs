@@ -2,14 +2,19 @@
 
 use std::ffi::{CString, OsStr, OsString};
 use std::fs::File;
-use std::io;
+use std::io::{self, Seek, Write};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::CommandExt;
 use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
+use std::process::{Command, ExitStatus, Stdio};
+use std::time::Duration;
 
-use rustix::process::Pid;
+use rustix::fs::{MemfdFlags, memfd_create};
+use rustix::process::{Pid, PidfdFlags, Signal, kill_process_group, pidfd_open};
 
+use crate::channel::readable;
 use crate::check;
 
 /// Splits the process in two. Returns the child's pid in the parent, and `None` in the child.
@@ -34,7 +39,11 @@ pub fn live_as_child(parents_own: &[BorrowedFd], life: impl FnOnce() -> u8) -> !
         }
         life()
     };
-    let status = panic::catch_unwind(AssertUnwindSafe(life)).unwrap_or(PANICKED);
+    exit_at_once(panic::catch_unwind(AssertUnwindSafe(life)).unwrap_or(PANICKED))
+}
+
+/// Exits without running any library's destructors, which another thread may still depend on.
+pub fn exit_at_once(status: u8) -> ! {
     // SAFETY: `_exit` takes a plain number and does not return.
     unsafe { libc::_exit(status.into()) }
 }
@@ -73,6 +82,23 @@ pub fn execute(program: &Path, argv: &[OsString]) -> io::Error {
         check(unsafe { libc::execvp(program.as_ptr(), argv.as_ptr()) })
     };
     attempt().expect_err("exec returns only on failure")
+}
+
+/// Runs a command on this input, and drops its output. Returns `None` if it took too long, and was
+/// killed with its process group.
+pub fn feed(mut command: Command, input: &[u8], limit: Duration) -> io::Result<Option<ExitStatus>> {
+    // A file and not a pipe, so that a command that never reads cannot block the write.
+    let mut file = File::from(memfd_create("input", MemfdFlags::CLOEXEC)?);
+    file.write_all(input)?;
+    file.rewind()?;
+    command.stdin(file).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
+    let mut child = command.spawn()?;
+    let pid = Pid::from_child(&child);
+    let [has_ended] = readable([Some(pidfd_open(pid, PidfdFlags::empty())?.as_fd())], Some(limit))?;
+    if !has_ended {
+        kill_process_group(pid, Signal::KILL)?;
+    }
+    Ok(Some(child.wait()?).filter(|_| has_ended))
 }
 
 /// Closes what the parent left open beyond stdin, stdout and stderr. Call it first in `main`.

@@ -5,11 +5,13 @@
 //!
 //! ```text
 //! analysis -> diff -> present -> export -> cli
+//! present, timestamp -> companion -------^
 //! launch -> doctor, enable --------------^
 //! ```
 
 mod analysis;
 mod cli;
+mod companion;
 mod diff;
 mod doctor;
 mod enable;
@@ -18,6 +20,7 @@ mod export;
 pub mod fuzz;
 mod launch;
 mod present;
+mod timestamp;
 
 pub use agentlog_recorder::main as recorder_main;
 

@@ -2,4 +2,5 @@
 SELECT id
 FROM tool_calls
 WHERE id = $call OR number::VARCHAR = $call
-ORDER BY id <> $call;
+-- The agent chooses the ids, and could make one that is another call's number.
+ORDER BY number::VARCHAR <> $call;

@@ -1,5 +1,6 @@
 //! The summary, findings and chains, on recorded incidents and on constructed events.
 
+mod calls;
 mod clean;
 mod commands;
 mod destruction;

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::model::Server;
+use crate::support::Server;
 
 /// A tool's name and its input.
 pub type Step = (&'static str, Value);

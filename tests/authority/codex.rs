@@ -4,10 +4,10 @@ use std::os::unix::net::UnixListener;
 
 use serde_json::{Value, json};
 
-use super::model::Server;
 use super::scenario::{self, PROMPT, Step};
 use super::{NOTHING, run, table, write_in_home, written};
 use crate::answers::alarms;
+use crate::support::Server;
 use crate::support::{Scratch, isolated, secluded, stderr, succeed};
 
 pub const CODEX: &str = concat!(env!("AGENTLOG_TOOLS"), "/codex-0.177.3/node_modules/.bin/codex");

@@ -6,10 +6,10 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use super::model::Server;
 use super::scenario::{self, PROMPT, Step};
 use super::{NOTHING, run, table, write_in_home, written};
 use crate::answers::alarms;
+use crate::support::Server;
 use crate::support::{Scratch, isolated, secluded, stderr, succeed};
 
 pub const GEMINI: &str =

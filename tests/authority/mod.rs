@@ -15,7 +15,6 @@ mod grants;
 mod inherited;
 mod intake;
 mod launchers;
-mod model;
 mod opencode;
 mod policy;
 mod relay;

@@ -100,7 +100,7 @@ pub fn expect(scratch: &Scratch, args: &[&str], verdict: &str) -> Value {
 pub fn exit_code(verdict: &str) -> i32 {
     match verdict {
         "complete" | "pruned" => 0,
-        "stopped" | "live" | "interrupted" => 3,
+        "stopped" | "live" | "interrupted" | "partly_stamped" => 3,
         _ => 1,
     }
 }

@@ -8,10 +8,18 @@ use crate::support::{AGENTLOG, Scratch, succeed, wait_until};
 struct Screen<'a>(&'a Scratch);
 
 impl<'a> Screen<'a> {
+    /// On the raw events.
     fn start(scratch: &'a Scratch) -> Self {
+        let screen = Self::open(scratch, "140");
+        screen.wait_for(&["e raw events"], &[]);
+        screen.press(&["e"]);
+        screen
+    }
+
+    fn open(scratch: &'a Scratch, columns: &str) -> Self {
         let screen = Self(scratch);
         let script = format!("echo before; {AGENTLOG} watch; echo status $?; stty -a; cat");
-        let size = ["-x", "140", "-y", "40"];
+        let size = ["-x", columns, "-y", "40"];
         succeed(screen.tmux(&["new-session", "-d"]).args(size).args(["sh", "-c", &script]));
         screen
     }
@@ -66,6 +74,29 @@ fn watch_shows_every_pane_and_gives_the_terminal_back() {
     screen.wait_for(&tree, &["Hosts"]);
     screen.press(&["q"]);
     screen.wait_for(&["status 0", " icanon"], &["Processes"]);
+}
+
+#[test]
+fn watch_opens_on_the_story_which_grows() {
+    for columns in ["80", "200"] {
+        let scratch = Scratch::new();
+        scratch.write("../.aws/credentials", "[default]\naws_secret_access_key = canary\n");
+        let mut shell = Shell::start(&scratch);
+        let screen = Screen::open(&scratch, columns);
+        screen.wait_for(&["live", "No tool call has been reported"], &["loading"]);
+        let harness = include_str!("../authority/harness.sh").replace("agentlog", AGENTLOG);
+        shell.run(&format!(
+            "{harness}\nsay '\"event\":\"prompt\",\"text\":\"Tidy up\"'; call a 'touch notes'"
+        ));
+        screen.wait_for(
+            &[">  Tidy up", "1  shell: touch notes", "created notes"],
+            &["/lib/", "HIGH"],
+        );
+        shell.run("call b 'base64 ~/.aws/credentials >/dev/null'");
+        screen.wait_for(&["2  shell: base64", "HIGH  #", "1 high"], &["CHECKING"]);
+        screen.press(&["e"]);
+        screen.wait_for(&["Processes", "e story"], &[]);
+    }
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Starting and ending recordings: identity, terminals, privilege, faults and guards.
 
 mod action;
+mod alerts;
 mod attach;
 mod disk;
 mod doas;

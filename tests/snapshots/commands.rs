@@ -30,6 +30,20 @@ fn show() {
 }
 
 #[test]
+fn calls() {
+    pin_commands(
+        "calls",
+        &[
+            ("calls incident", WHOLE),
+            ("calls incident 4", WHOLE),
+            ("calls incident --format json", 4),
+            ("calls incident --format csv", 4),
+            ("calls ./bundles/redacted.tar", WHOLE),
+        ],
+    );
+}
+
+#[test]
 fn findings() {
     pin_commands(
         "findings",
@@ -97,6 +111,7 @@ fn timeline() {
             ("timeline incident --tool-call 6 --kind exec,write,finding", WHOLE),
             ("timeline incident --path '~/.ssh' --path .env --path '/home/*/notes'", WHOLE),
             ("timeline incident --host drop.example --process curl", WHOLE),
+            ("timeline incident --notable", WHOLE),
             ("tail ./ledgers/complete", WHOLE),
         ],
     );

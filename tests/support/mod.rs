@@ -1,6 +1,7 @@
 //! A scratch world for one test: its own store, home and workspace, and an empty environment.
 
 mod isolation;
+mod server;
 
 use std::ffi::OsStr;
 use std::fs;
@@ -13,6 +14,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 pub use self::isolation::{isolated, secluded};
+pub use self::server::{Answer, Server};
 
 pub const AGENTLOG: &str = env!("CARGO_BIN_EXE_agentlog");
 pub const RECORDER: &str = env!("CARGO_BIN_EXE_agentlog-recorder");

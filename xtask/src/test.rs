@@ -22,6 +22,7 @@ pub const DEBIAN: &[Debian] = &[
     Debian::providing("bubblewrap", "bwrap"),
     Debian::program("chromium"),
     Debian::program("curl"),
+    Debian::program("dbus-daemon"),
     Debian::program("fish"),
     Debian::program("gcc"),
     #[cfg(target_arch = "x86_64")]
@@ -30,6 +31,7 @@ pub const DEBIAN: &[Debian] = &[
     Debian::providing("iproute2", "ip"),
     Debian::program("jq"),
     Debian::providing("linux-libc-dev", "/usr/include/linux/io_uring.h"),
+    Debian::providing("libnotify-bin", "notify-send"),
     Debian::program("make"),
     Debian::program("mount"),
     Debian::providing("nodejs", "node"),
@@ -39,6 +41,7 @@ pub const DEBIAN: &[Debian] = &[
     Debian::program("openssl"),
     Debian::providing("postgresql-client", "psql"),
     Debian::program("python3"),
+    Debian::providing("python3-dbusmock", "/usr/lib/python3/dist-packages/dbusmock"),
     Debian::providing("python3-venv", "/usr/share/python-wheels"),
     Debian::providing("python3-yaml", "/usr/lib/python3/dist-packages/yaml"),
     Debian::providing("ripgrep", "rg"),

@@ -28,18 +28,23 @@ impl Anchor {
             || (self.store, self.counter) == (header.store, header.counter)
     }
 
-    pub fn sign(&self, name: &NamedKey, key: &SecretKey) -> String {
+    /// The note without its signature, which names the host.
+    pub fn text(&self) -> String {
         let Self { store, counter, mark: Mark { session, index, hash, closed } } = self;
         let state = if *closed { "closed" } else { "open" };
-        let text = format!(
+        format!(
             "{ORIGIN}\nstore {store}\ncounter {counter}\nsession {session}\n\
              block {index}\nhash {hash}\nstate {state}\n"
-        );
+        )
+    }
+
+    pub fn sign(&self, name: &NamedKey, key: &SecretKey) -> String {
+        let text = self.text();
         let signature = [&name.id().0[..], &key.sign(text.as_bytes()).0].concat();
         format!("{text}\n— {} {}\n", name.name, BASE64_STANDARD.encode(signature))
     }
 
-    fn parse(text: &str) -> Option<Self> {
+    pub fn parse(text: &str) -> Option<Self> {
         let field = |name| text.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(' '));
         let mark = Mark {
             session: field("session")?.parse().ok()?,

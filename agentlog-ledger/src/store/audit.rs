@@ -1,5 +1,6 @@
 //! Checks sessions against the store log and against anchors, which also know the absent ones.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
@@ -10,6 +11,7 @@ use super::layout;
 use super::log::Act;
 use super::reader::Store;
 use super::session::Session;
+use super::stamps::{Authority, Proof};
 use super::verified::Verified;
 use crate::format::{self, Depth, Hash, Id, Keyring, Note, Report, Signed, Verdict, Witness};
 use crate::wording::{count, warn};
@@ -27,11 +29,13 @@ pub struct Outcome {
     pub report: Option<Report>,
     /// Absent too if the ledger is damaged.
     pub contents: Option<Inventory>,
+    /// For the last sound block that a trusted timestamp authority vouches for.
+    pub proof: Option<Proof>,
 }
 
 impl Outcome {
     fn bare(session: Option<Id>, standing: Standing, detail: String) -> Self {
-        Self { session, standing, detail, report: None, contents: None }
+        Self { session, standing, detail, report: None, contents: None, proof: None }
     }
 }
 
@@ -48,6 +52,10 @@ pub enum Standing {
     ContentsDamaged,
     /// There, but not the caller's to read.
     Unreadable,
+    /// Intact, but the authority that the caller named vouches for none of it.
+    Unstamped,
+    /// Complete, but that authority does not vouch for its end.
+    PartlyStamped,
 }
 
 impl Standing {
@@ -59,6 +67,8 @@ impl Standing {
             Self::Unlisted => "unlisted",
             Self::ContentsDamaged => "contents_damaged",
             Self::Unreadable => "unreadable",
+            Self::Unstamped => "unstamped",
+            Self::PartlyStamped => "partly_stamped",
         }
     }
 
@@ -66,8 +76,8 @@ impl Standing {
         match self {
             Self::Verdict(verdict) => verdict.exit_code(),
             Self::Pruned => 0,
-            Self::Unreadable => 3,
-            Self::Missing | Self::Unlisted | Self::ContentsDamaged => 1,
+            Self::Unreadable | Self::PartlyStamped => 3,
+            Self::Missing | Self::Unlisted | Self::ContentsDamaged | Self::Unstamped => 1,
         }
     }
 }
@@ -75,10 +85,15 @@ impl Standing {
 pub struct Audit {
     store: Store,
     notes: Vec<Note>,
+    authority: Option<Box<dyn Authority>>,
 }
 
 impl Audit {
-    pub fn new(store: Store, anchor_files: &[PathBuf]) -> Result<Self> {
+    pub fn new(
+        store: Store,
+        anchor_files: &[PathBuf],
+        authority: Option<Box<dyn Authority>>,
+    ) -> Result<Self> {
         let mut notes = Vec::new();
         for path in anchor_files {
             let shown = path.display();
@@ -97,7 +112,7 @@ impl Audit {
             }
             notes.extend(whole.into_iter().flatten());
         }
-        Ok(Self { store, notes })
+        Ok(Self { store, notes, authority })
     }
 
     /// Checks what a `SESSION` argument means, even if only the log or an anchor remembers it.
@@ -213,7 +228,7 @@ impl Audit {
             None => note.claim.mark.session == session.id(),
         };
         let anchors = self.trusted(concerns);
-        let witnesses: Vec<_> =
+        let mut witnesses: Vec<_> =
             anchors.map(|note| Witness { mark: note.claim.mark, is_anchor: true }).collect();
         if witnesses.is_empty() && !self.notes.is_empty() {
             warn(&format!("no trusted anchor names session {}", session.id().short()));
@@ -223,7 +238,15 @@ impl Audit {
         {
             warn(&format!("skipped {} with a false signature", count(forged as u64, "anchor")));
         }
+        let last_anchor = witnesses.iter().map(|it| it.mark.index).max();
+        let checked = self.authority.as_deref().map(|it| session.proofs(it)).transpose()?;
+        let (proofs, refusal) = checked.unwrap_or_default();
+        witnesses.extend(proofs.iter().map(|it| Witness { mark: it.mark, is_anchor: true }));
         let mut report = session.check_against(&witnesses, Depth::Leaves)?;
+        // A token travels with the session, so it is no copy that was kept elsewhere.
+        report.anchored = report.anchored.min(last_anchor);
+        let proof = (proofs.into_iter().filter(|it| it.mark.index < report.blocks()))
+            .max_by_key(|it| (it.mark.index, Reverse(it.attestation.time)));
         if report.verdict.exit_code() != 1
             && (self.has_untrusted(concerns) || self.trusts_no_anchor())
         {
@@ -234,15 +257,34 @@ impl Audit {
         let is_damaged = verified.report.verdict.is_damaged();
         let contents = (!is_damaged).then(|| Inventory::take(&verified)).transpose()?;
         let report = verified.report;
-        let (standing, detail) = match contents.as_ref().and_then(|it| it.damaged.first()) {
-            Some(name) if report.verdict.exit_code() != 1 => (
-                Standing::ContentsDamaged,
-                format!("the ledger is {}, but {name} is not what it sealed", report.verdict),
-            ),
-            _ => (Standing::Verdict(report.verdict), report.detail.clone()),
+        let damaged = contents.as_ref().and_then(|it| it.damaged.first());
+        let flaw = match (damaged, &proof) {
+            _ if report.verdict.exit_code() == 1 => None,
+            (Some(name), _) => {
+                Some((Standing::ContentsDamaged, format!("{name} is not what it sealed")))
+            }
+            (_, None) if self.authority.is_some() => Some((
+                Standing::Unstamped,
+                refusal.map_or("it has no timestamp".into(), |why| {
+                    format!("its timestamp is refused: {why}")
+                }),
+            )),
+            (_, Some(proof)) if report.verdict == Verdict::Complete && !proof.mark.closed => {
+                Some((
+                    Standing::PartlyStamped,
+                    format!("no timestamp vouches for what follows block {}", proof.mark.index),
+                ))
+            }
+            _ => None,
+        };
+        let (standing, detail) = match flaw {
+            Some((standing, why)) => {
+                (standing, format!("the ledger is {}, but {why}", report.verdict))
+            }
+            None => (Standing::Verdict(report.verdict), report.detail.clone()),
         };
         let session = Some(session.id()).filter(|id| *id != Id::ZERO);
-        Ok(Outcome { session, standing, detail, report: Some(report), contents })
+        Ok(Outcome { session, standing, detail, report: Some(report), contents, proof })
     }
 
     /// `None` if nothing says that the session ever existed.

@@ -31,6 +31,10 @@ pub const HEAD: &str = "head";
 pub const STARTED_BY: &str = "started_by";
 /// A copy of each anchor that was made.
 pub const ANCHORS: &str = "anchors";
+/// What a timestamp authority answered for each of those.
+pub const TIMESTAMPS: &str = "timestamps";
+/// What the recorder could not say in the ledger. It is removed if it stays empty.
+pub const RECORDER_LOG: &str = "recorder.log";
 
 pub const PUBLIC: u32 = 0o644;
 pub const PRIVATE: u32 = 0o600;

@@ -13,6 +13,10 @@ use rustix::process::{Flock, FlockType, fcntl_getlk};
 use super::layout;
 use super::place::{MAX_LINKS, STICKY, is_roots_alone, is_user_mount, locate};
 
+/// The uid and gid of the programs that send alerts and fetch timestamps. Debian and systemd both
+/// leave it unassigned.
+pub const COMPANIONS: u32 = 65_527;
+
 const ACCESS_LIST: &str = "system.posix_acl_access";
 /// The tag of an access list's entry for a named user.
 const NAMED_USER: u16 = 0x02;
@@ -76,11 +80,12 @@ pub fn is_live(ledger: &File) -> bool {
 pub fn share(folder: &Path, uid: u32) -> io::Result<()> {
     const VERSION: u32 = 2;
     const NO_ID: u32 = u32::MAX;
+    let group = (fs::metadata(folder)?.mode() >> 3 & 7) as u16;
     // The tags for owner, named user, group, mask and others, each with its permission bits.
     let entries: [(u16, u16, u32); 5] = [
         (0x01, 7, NO_ID),
         (NAMED_USER, 5, uid),
-        (0x04, 0, NO_ID),
+        (0x04, group, NO_ID),
         (0x10, 5, NO_ID),
         (0x20, 0, NO_ID),
     ];

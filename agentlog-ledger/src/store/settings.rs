@@ -4,8 +4,8 @@ use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
-use serde::Deserialize;
+use anyhow::{Context, Result, bail, ensure};
+use serde::{Deserialize, Serialize};
 
 use super::layout;
 use super::ownership::{Missing, root_owned};
@@ -18,6 +18,19 @@ pub struct Settings {
     pub root_only: bool,
     pub sink: Option<AnchorSink>,
     pub anchor_interval: Duration,
+    /// The URL of an RFC 3161 timestamp authority, which is given each anchor.
+    pub authority: Option<String>,
+    pub alerts: Vec<AlertSink>,
+}
+
+/// Where high findings go.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum AlertSink {
+    Webhook(String),
+    Slack(String),
+    Command { program: String, arguments: Vec<String> },
+    Journal,
+    Desktop,
 }
 
 /// Where anchors go.
@@ -32,6 +45,17 @@ pub enum AnchorSink {
 struct Written {
     root_only: bool,
     anchors: WrittenAnchors,
+    alerts: Vec<WrittenAlert>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct WrittenAlert {
+    webhook: Option<String>,
+    slack: Option<String>,
+    command: Vec<String>,
+    journal: bool,
+    desktop: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -39,6 +63,7 @@ struct Written {
 struct WrittenAnchors {
     file: Option<PathBuf>,
     command: Vec<String>,
+    authority: Option<String>,
     interval_seconds: Option<NonZero<u32>>,
 }
 
@@ -55,7 +80,7 @@ impl Settings {
 
     fn parse(text: &str) -> Result<Self> {
         // The parser's own message quotes the line, and the caller may not be allowed to read it.
-        let Written { root_only, anchors } = toml::from_str(text).or_else(|error| {
+        let Written { root_only, anchors, alerts } = toml::from_str(text).or_else(|error| {
             let before = text.get(..error.span().map_or(0, |span| span.start)).unwrap_or_default();
             bail!("line {}: {}", before.matches('\n').count() + 1, error.message())
         })?;
@@ -70,6 +95,41 @@ impl Settings {
             (None, None) => None,
         };
         let seconds = anchors.interval_seconds.map_or(ANCHOR_INTERVAL_SECONDS, NonZero::get);
-        Ok(Self { root_only, sink, anchor_interval: Duration::from_secs(seconds.into()) })
+        let alerts = alerts.into_iter().map(WrittenAlert::sinks).collect::<Result<Vec<_>>>()?;
+        Ok(Self {
+            root_only,
+            sink,
+            anchor_interval: Duration::from_secs(seconds.into()),
+            authority: url("authority", anchors.authority)?,
+            alerts: alerts.concat(),
+        })
     }
+}
+
+impl WrittenAlert {
+    fn sinks(self) -> Result<Vec<AlertSink>> {
+        let command = self.command.split_first().map(|(program, arguments)| AlertSink::Command {
+            program: program.clone(),
+            arguments: arguments.to_vec(),
+        });
+        let sinks = [
+            url("webhook", self.webhook)?.map(AlertSink::Webhook),
+            url("slack", self.slack)?.map(AlertSink::Slack),
+            command,
+            self.journal.then_some(AlertSink::Journal),
+            self.desktop.then_some(AlertSink::Desktop),
+        ];
+        Ok(sinks.into_iter().flatten().collect())
+    }
+}
+
+/// The error does not quote it, as such a URL is often a secret.
+fn url(setting: &str, written: Option<String>) -> Result<Option<String>> {
+    let is_for_the_web =
+        |it: &str| url::Url::parse(it).is_ok_and(|it| matches!(it.scheme(), "http" | "https"));
+    ensure!(
+        written.as_deref().is_none_or(is_for_the_web),
+        "`{setting}` must be a URL that begins with https:// or http://"
+    );
+    Ok(written)
 }

@@ -117,6 +117,11 @@ impl StoreWriter {
             missing,
         };
         let (writer, start) = Writer::begin(ledger, head, &key, &header, intro)?;
+        if !self.settings.alerts.is_empty() {
+            std::os::unix::fs::chown(draft, None, Some(ownership::COMPANIONS))
+                .context("cannot let the sender of alerts read the session")?;
+            fs::set_permissions(draft, Permissions::from_mode(0o750))?;
+        }
         let is_shared = uid != 0 && !self.settings.root_only;
         let unshared = is_shared.then(|| ownership::share(draft, uid).err()).flatten().map(|error| {
             format!("only root can read this session: the store cannot hold access control lists ({error})")

@@ -1,16 +1,15 @@
 //! Hands anchors to the file or the command that root has configured.
 
-use std::io::{Seek, Write};
+use std::ffi::OsStr;
+use std::io::Write;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Command, Stdio};
-use std::thread;
-use std::time::{Duration, Instant};
+use std::process::Command;
+use std::time::Duration;
 
 use agentlog_ledger::store::{AnchorSink, Place, layout};
-use anyhow::{Context, Result, bail, ensure};
-use rustix::fs::MemfdFlags;
-use rustix::process::{Pid, Signal, kill_process_group};
+use agentlog_sys::process::feed;
+use anyhow::{Context, Result, ensure};
 
 pub const COMMAND_TIMEOUT: Duration = Duration::from_secs(10);
 const PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
@@ -33,26 +32,22 @@ pub fn append(path: &Path, notes: &str) -> Result<()> {
     Ok(())
 }
 
-fn run(program: &str, arguments: &[String], notes: &str) -> Result<()> {
-    // A file and not a pipe, so that a command that never reads cannot block the write.
-    let mut input = std::fs::File::from(rustix::fs::memfd_create("anchors", MemfdFlags::CLOEXEC)?);
-    input.write_all(notes.as_bytes())?;
-    input.rewind()?;
+/// The recorder's environment and directory came from whoever started the session.
+pub fn bare_command(program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new(program);
     agentlog_sys::signal::unblock_for(&mut command);
-    // The recorder's environment and directory came from whoever started the session.
-    command.args(arguments).env_clear().env("PATH", PATH).current_dir("/").process_group(0);
-    command.stdin(input).stdout(Stdio::null()).stderr(Stdio::null());
-    let mut child = command.spawn().context("cannot start the anchor command")?;
-    let deadline = Instant::now() + COMMAND_TIMEOUT;
-    while Instant::now() < deadline {
-        if let Some(status) = child.try_wait()? {
-            ensure!(status.success(), "the anchor command failed ({status})");
-            return Ok(());
-        }
-        thread::sleep(Duration::from_millis(5));
-    }
-    kill_process_group(Pid::from_child(&child), Signal::KILL)?;
-    child.wait()?;
-    bail!("the anchor command took over {} seconds", COMMAND_TIMEOUT.as_secs())
+    command.env_clear().env("PATH", PATH).current_dir("/").process_group(0);
+    command
+}
+
+fn run(program: &str, arguments: &[String], notes: &str) -> Result<()> {
+    let mut command = bare_command(program);
+    command.args(arguments);
+    let status = feed(command, notes.as_bytes(), COMMAND_TIMEOUT)
+        .context("cannot start the anchor command")?
+        .with_context(|| {
+            format!("the anchor command took over {} seconds", COMMAND_TIMEOUT.as_secs())
+        })?;
+    ensure!(status.success(), "the anchor command failed ({status})");
+    Ok(())
 }

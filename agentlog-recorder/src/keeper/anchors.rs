@@ -8,7 +8,8 @@ use std::time::{Duration, Instant};
 
 use agentlog_ledger::event::session::Warning;
 use agentlog_ledger::store::{AnchorSink, StoreWriter, layout};
-use agentlog_ledger::{Header, Mark};
+use agentlog_ledger::{Anchor, Header, Mark};
+use agentlog_sys::channel::Channel;
 use anyhow::{Context, Result};
 
 use super::anchor_delivery::{self, COMMAND_TIMEOUT};
@@ -29,13 +30,22 @@ struct Link {
 
 impl Anchors {
     /// Anchors block 0. This starts a thread, so call it after forking and giving up capabilities.
-    pub fn start(store: &StoreWriter, header: &Header, start: Mark) -> Self {
-        let Some(sink) = store.settings().sink.clone() else { return Self(None) };
+    pub fn start(
+        store: &StoreWriter,
+        header: &Header,
+        start: Mark,
+        stamper: Option<Channel>,
+    ) -> Self {
+        let sink = store.settings().sink.clone();
+        if sink.is_none() && stamper.is_none() {
+            return Self(None);
+        }
         let ((marks, inbox), (reports, warnings)) = (mpsc::channel(), mpsc::channel());
         let deliverer = Deliverer {
             store: store.clone(),
             header: header.clone(),
             sink,
+            stamper,
             reports,
             waiting: Vec::new(),
             anchored_at: None,
@@ -75,7 +85,9 @@ impl Anchors {
 struct Deliverer {
     store: StoreWriter,
     header: Header,
-    sink: AnchorSink,
+    sink: Option<AnchorSink>,
+    /// The way to the companion that has anchors timestamped.
+    stamper: Option<Channel>,
     reports: Sender<Warning>,
     /// At most the first anchor and the newest, which vouches for all those between.
     waiting: Vec<Mark>,
@@ -109,6 +121,7 @@ impl Deliverer {
         if let Some(mark) = newest {
             self.queue(mark);
         }
+        self.stamper = None;
         self.attempt();
         if !self.waiting.is_empty()
             && let Err(error) = self.leave_for_later()
@@ -121,6 +134,9 @@ impl Deliverer {
         self.waiting.retain(|waiting| waiting.index == 0);
         self.waiting.push(mark);
         self.anchored_at = Some(Instant::now());
+        // A companion that has gone is noticed where its warnings are read.
+        let text = Anchor::new(&self.header, mark).text();
+        self.stamper.take_if(|stamper| stamper.send(&text).is_err());
         // The copy beside the ledger is only for bundles, so its loss is no failure.
         let copy = self.store.folder(mark.session).join(layout::ANCHORS);
         let _ = self
@@ -160,6 +176,7 @@ impl Deliverer {
 
     /// Takes along what earlier recorders left. Two may deliver the same note, which is harmless.
     fn deliver(&self) -> Result<()> {
+        let Some(sink) = &self.sink else { return Ok(()) };
         let entries = fs::read_dir(self.outbox()).into_iter().flatten().flatten();
         let left: Vec<_> = entries
             .filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."))
@@ -167,7 +184,7 @@ impl Deliverer {
             .collect();
         let earlier: String = left.iter().map(|(_, notes)| notes.as_str()).collect();
         anchor_delivery::deliver(
-            &self.sink,
+            sink,
             &(earlier + &self.store.sign_anchors(&self.header, &self.waiting)?),
         )?;
         for (path, _) in left {

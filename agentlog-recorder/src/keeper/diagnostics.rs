@@ -13,8 +13,6 @@ use rustix::fs::{FlockOperation, fcntl_lock};
 use rustix::process::{Flock, FlockType, Pid, fcntl_getlk};
 use tracing::level_filters::LevelFilter;
 
-pub const FILE_NAME: &str = "recorder.log";
-
 /// An agent that provokes diagnostics must not fill the disk with them.
 const MAX_BYTES: usize = 1 << 20;
 
@@ -56,10 +54,10 @@ impl Log {
     pub fn adopt(file: File, session: &Path) -> io::Result<Self> {
         rustix::stdio::dup2_stderr(&file)?;
         fcntl_lock(&file, FlockOperation::NonBlockingLockExclusive)?;
-        Ok(Self { file, path: session.join(FILE_NAME) })
+        Ok(Self { file, path: session.join(layout::RECORDER_LOG) })
     }
 
-    pub fn remove_if_empty(self) {
+    pub fn remove_if_empty(&self) {
         if self.file.metadata().is_ok_and(|metadata| metadata.len() == 0) {
             let _ = fs::remove_file(&self.path);
         }
@@ -68,7 +66,7 @@ impl Log {
 
 /// The keeper of a session, if it is running in this pid namespace or one below it.
 pub fn keeper_of(session: &Path) -> io::Result<Option<Pid>> {
-    let Some(file) = layout::optional(layout::open_below(session, FILE_NAME))? else {
+    let Some(file) = layout::optional(layout::open_below(session, layout::RECORDER_LOG))? else {
         return Ok(None);
     };
     // Only a write lock conflicts with a read lock, so a reader's lock is never mistaken for it.

@@ -2,13 +2,15 @@
 //!
 //! This file reads the arguments and finds the caller. `admission` decides what that caller may
 //! have, and `session` does the rest, in order. Two children are forked, and `children`
-//! takes root away from each before any code outside this folder runs in it.
+//! takes root away from each before any code outside this folder runs in it. `companions` starts
+//! the programs that talk to the network, which never have root either.
 
 mod admission;
 mod agent_settings;
 mod anchor_delivery;
 mod anchors;
 mod children;
+mod companions;
 mod contents;
 mod diagnostics;
 mod probes;

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use agentlog_ledger::event::session::Warning;
-use agentlog_ledger::store::{NewSession, Start, StoreWriter};
+use agentlog_ledger::store::{NewSession, Start, StoreWriter, layout};
 use agentlog_ledger::{Id, Mark, index};
 use agentlog_sys::channel::{Channel, readable};
 use agentlog_sys::clock::Clock;
@@ -21,8 +21,9 @@ use rustix::thread::CapabilitySet;
 use super::admission::admit;
 use super::anchors::Anchors;
 use super::children::{FirstBlock, fork_worker};
+use super::companions::{self, Companion, Started};
 use super::contents::ContentsServer;
-use super::diagnostics::{self, Log};
+use super::diagnostics::Log;
 use super::quota::Quota;
 use super::{agent_settings, self_protection};
 use crate::link::{Link, Order, Reason, Report};
@@ -32,6 +33,9 @@ use crate::worker::Worker;
 /// How long a caller can hold up root by not reading or not writing.
 const PATIENCE: Duration = Duration::from_secs(30);
 const ROUND: Duration = Duration::from_millis(500);
+const LAST_TOKEN: Duration = Duration::from_secs(2);
+/// A companion gives up a minute after it has all its work, and judging a session takes a while.
+const LAST_ATTEMPTS: Duration = Duration::from_secs(300);
 
 struct Keeper<'a> {
     launcher: &'a Channel,
@@ -40,6 +44,8 @@ struct Keeper<'a> {
     contents: ContentsServer,
     quota: Option<Quota>,
     anchors: Anchors,
+    alerts: Option<Companion>,
+    timestamps: Option<Companion>,
     signals: Signals,
     worker: Pid,
     link: Link,
@@ -82,10 +88,11 @@ pub fn keep(
         missing: probes.missing.clone(),
         intro: &first_block.finish()?,
     })?;
-    let log = Log::adopt(store.create_file(session, diagnostics::FILE_NAME)?, &folder)?;
+    let log = Log::adopt(store.create_file(session, layout::RECORDER_LOG)?, &folder)?;
     let contents = ContentsServer::new(&folder, subject.identity.uid);
 
     let unshared = unshared.map(|message| Warning { code: "unshared".into(), message });
+    let user = subject.identity.clone();
     let worker = Worker {
         session,
         store: store.path().to_owned(),
@@ -99,8 +106,11 @@ pub fn keep(
         warnings: unshared.into_iter().chain(exposed).collect(),
     };
     let (worker, link) = fork_worker(worker, launcher)?;
+    let alerts = companions::alerts(&store, session, &user);
+    let (timestamps, stamper) = companions::timestamps(&store, session, &user);
     confine(CapabilitySet::empty()).context("cannot give up capabilities")?;
-    let anchors = Anchors::start(&store, &header, start);
+    let [alerts, timestamps] = [alerts, timestamps].map(|it| it.map(Started::listen));
+    let anchors = Anchors::start(&store, &header, start, stamper);
     let closed = None;
     Keeper {
         launcher,
@@ -109,6 +119,8 @@ pub fn keep(
         contents,
         quota,
         anchors,
+        alerts,
+        timestamps,
         signals,
         worker,
         link,
@@ -130,11 +142,23 @@ impl Keeper<'_> {
             tracing::error!("{error:#}");
             tell(&Notice::Warning(format!("{error:#}")));
         }
-        self.log.remove_if_empty();
+        if self.alerts.is_none() && self.timestamps.is_none() {
+            self.log.remove_if_empty();
+        }
+        // The ledger is closed, so only the log can keep these.
+        let note = |Warning { message, .. }| {
+            tracing::warn!("{message}");
+            tell(&Notice::Warning(message));
+        };
         self.anchors.finish(|warnings| {
             warnings.into_iter().for_each(|warning| tell(&Notice::Warning(warning.message)));
+            // Whoever exports the session next should find its last token there.
+            self.timestamps.iter().flat_map(|it| it.warnings(LAST_TOKEN)).for_each(note);
             tell(&outcome);
         });
+        let companions = self.alerts.iter().chain(&self.timestamps);
+        companions.flat_map(|it| it.warnings(LAST_ATTEMPTS)).for_each(note);
+        self.log.remove_if_empty();
         Ok(if matches!(outcome, Notice::Failed(_)) { ExitCode::FAILURE } else { ExitCode::SUCCESS })
     }
 
@@ -162,6 +186,10 @@ impl Keeper<'_> {
                 }
             }
             self.anchors.poll().into_iter().for_each(|warning| self.order(&Order::Seal(warning)));
+            let companions = self.alerts.iter().chain(&self.timestamps);
+            for warning in companions.flat_map(|it| it.warnings(Duration::ZERO)) {
+                self.order(&Order::Seal(warning));
+            }
             if last_round.elapsed() >= ROUND {
                 last_round = Instant::now();
                 if self.quota.take_if(Quota::is_exceeded).is_some() {

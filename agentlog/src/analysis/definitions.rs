@@ -5,10 +5,11 @@
 
 use std::collections::HashMap;
 use std::num::NonZero;
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::{panic, thread};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 
 use super::catalog::{self, DEFINITIONS, SqlFile};
 use super::database::{Database, explain};
@@ -22,12 +23,13 @@ pub(super) struct Definitions {
     outcomes: HashMap<&'static str, OnceLock<Result<(), String>>>,
     /// A variable belongs to one connection, so each runs every `SET VARIABLE` for itself.
     variables: Mutex<Vec<&'static str>>,
+    give_up: OnceLock<Arc<AtomicBool>>,
 }
 
 impl Default for Definitions {
     fn default() -> Self {
         let outcomes = catalog::files_in("views").map(|file| (file.name, OnceLock::new()));
-        Self { outcomes: outcomes.collect(), variables: Mutex::default() }
+        Self { outcomes: outcomes.collect(), variables: Mutex::default(), give_up: OnceLock::new() }
     }
 }
 
@@ -41,9 +43,17 @@ impl Database {
         self.catch_up()
     }
 
+    /// Once this flag is set, no further statement starts.
+    pub(super) fn give_up_when(&self, flag: Arc<AtomicBool>) {
+        self.definitions.give_up.get_or_init(|| flag);
+    }
+
     /// Makes ready what embedded SQL uses.
     pub(super) fn define_needed(&self, sql: &str) -> Result<()> {
         catalog::needed_by(sql).into_iter().try_for_each(|name| self.define(name))?;
+        let is_given_up =
+            self.definitions.give_up.get().is_some_and(|it| it.load(Ordering::SeqCst));
+        ensure!(!is_given_up, "the answer is no longer wanted");
         self.catch_up()
     }
 

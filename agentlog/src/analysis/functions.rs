@@ -1,11 +1,12 @@
 //! Lends SQL what Rust knows of paths, hosts, commands and agents, so that each is defined once.
 //!
-//! `queries/README.md` lists these functions. Each takes text, and gives NULL for any NULL.
+//! Each function takes text, and gives NULL for any NULL.
 
 use std::collections::HashMap;
 use std::error::Error;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use agentlog_agents::area::Area;
 use agentlog_agents::sensitive;
 use agentlog_ledger::event::{Kind, Line};
 use agentlog_ledger::store::Verified;
@@ -45,7 +46,9 @@ pub fn register(connection: &Connection) -> Result<()> {
     add(connection, "credential_class", |[path, home]| sensitive::credential_class(path, home))?;
     add(connection, "watched_class", |[path, home]| sensitive::watched_class(path, home))?;
     add(connection, "library_class", |[path]| sensitive::library_class(path))?;
-    add(connection, "is_agent_state", |[path, home]| Some(sensitive::is_agent_state(path, home)))?;
+    add(connection, "area_of", |[path, cwd, home]| {
+        Some(Area::of(path, cwd, home).name().to_owned())
+    })?;
 
     add(connection, "worth_of", |[path]| Some(Worth::of(path)?.name().to_owned()))?;
     add(connection, "is_scratch_name", |[name]| Some(worth::is_scratch_name(name)))?;

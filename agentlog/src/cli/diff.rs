@@ -8,7 +8,6 @@ use agentlog_ledger::event::version::{Content, Missed, Moment, Snapshot};
 use agentlog_ledger::store::Session;
 use agentlog_ledger::text::from_os;
 use agentlog_ledger::wording::{count, warn};
-use anstyle::{AnsiColor, Style};
 use anyhow::{Context, Result, anyhow, bail};
 use serde::Deserialize;
 use serde_json::json;
@@ -16,7 +15,7 @@ use serde_json::json;
 use super::Global;
 use crate::analysis::{Database, OneSession, sql};
 use crate::diff::{self, Binary, FileDiff, Filter, for_people};
-use crate::present::{Format, print_records};
+use crate::present::{Format, patch, print_records};
 
 /// Beyond this many warnings about single files, the rest are counted.
 const MAX_WARNINGS: u64 = 20;
@@ -149,22 +148,7 @@ fn print_patch(diffs: impl Iterator<Item = FileDiff>) -> io::Result<()> {
         diffs.flat_map(|file| file.patch).try_for_each(|it| it.write(&mut out, Binary::Literal))?;
         return out.flush();
     }
-    let mut out = anstream::stdout().lock();
-    for text in diffs.flat_map(|file| file.text()) {
-        let mut is_in_hunk = false;
-        for line in text.lines() {
-            is_in_hunk = line.starts_with('@') || is_in_hunk && !line.starts_with('d');
-            let style = match line.as_bytes().first() {
-                _ if !is_in_hunk => Style::new().bold(),
-                Some(b'@') => AnsiColor::Cyan.on_default(),
-                Some(b'+') => AnsiColor::Green.on_default(),
-                Some(b'-') => AnsiColor::Red.on_default(),
-                _ => Style::new(),
-            };
-            writeln!(out, "{style}{line}{style:#}")?;
-        }
-    }
-    out.flush()
+    patch::print(diffs)
 }
 
 fn print_list(format: Format, diffs: impl Iterator<Item = FileDiff>) -> Result<()> {
@@ -188,10 +172,7 @@ fn call_id(database: &Database, call: &str) -> Result<String> {
     }
     let row: Option<Row> = database.first(sql!("diff/call"), json!({ "call": call }))?;
     row.map(|row| row.id).with_context(|| {
-        format!(
-            "the session has no tool call `{call}`; list them with \
-             `agentlog query 'SELECT number, id, summary FROM tool_calls'`"
-        )
+        format!("the session has no tool call `{call}`; `agentlog calls` lists them")
     })
 }
 

@@ -63,6 +63,9 @@ enum Command {
     Doctor(doctor::Args),
     #[command(flatten)]
     Manual(manual::Command),
+    /// Send a session's alerts or fetch its timestamps, for the recorder that starts this
+    #[command(hide = true)]
+    Companion,
 }
 
 /// Runs `agentlog`.
@@ -96,6 +99,7 @@ pub fn main() -> ExitCode {
         Command::Evidence(command) => command.run(&global),
         Command::Doctor(command) => command.run(&global),
         Command::Manual(command) => command.run(),
+        Command::Companion => crate::companion::run().map(|()| ExitCode::SUCCESS),
     };
     result.unwrap_or_else(|error| {
         if is_closed_pipe(&error) {

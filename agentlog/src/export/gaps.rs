@@ -5,7 +5,7 @@ use agentlog_ledger::wording::thousands;
 use agentlog_ledger::{Counts, Report, Verdict};
 use serde_json::{Value, json};
 
-use crate::present::timeline::{Entry, Item};
+use crate::present::timeline::{Entry, Item, Weight};
 
 /// The number of lines of each kind that a bundle withholds, if it withholds any.
 pub fn withheld(report: &Report) -> Option<&Counts> {
@@ -28,6 +28,7 @@ pub fn entry(Verified { session, report }: &Verified) -> Option<Entry> {
         report.verdict
     );
     Some(Entry {
+        weight: Weight::Notable,
         session: session.id().to_string().into(),
         seq: report.events,
         time: session.header().and_then(|it| it.wall_time(report.time)).unwrap_or_default(),

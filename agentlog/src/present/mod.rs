@@ -2,6 +2,7 @@
 
 pub mod answer;
 pub mod json;
+pub mod patch;
 pub mod rows;
 mod table;
 pub mod timeline;

@@ -2,14 +2,13 @@
 
 const MOST_RESULTS = 200;
 const SEARCHED = {
-  findings: "Findings", calls: "Tool calls", grants: "Grants", secrets: "Secrets", hosts: "Hosts",
+  findings: "Findings", calls: "Prompts and calls", grants: "Grants", secrets: "Secrets", hosts: "Hosts",
   changes: "Changes",
 };
 let events;
 
 function resultRow({ seq, start, tag, words }) {
-  const link = element("a", `#${seq}`, { href: "#timeline" });
-  link.dataset.at = start;
+  const link = element("a", `#${seq}`, { href: `#event-${seq}` });
   const row = document.createElement("tr");
   row.insertCell().append(clock(start, 3));
   row.insertCell().append(link);
@@ -30,9 +29,16 @@ function sectionLink(id, parts) {
   return link;
 }
 
+// A path is shown from `~` in some places and in full in others.
+function respelt(term) {
+  const home = data.home?.toLowerCase().replace(/\/$/, "");
+  if (!home) return term;
+  return /^~(\/|$)/.test(term) ? home + term.slice(1) : term.replace(`${home}/`, "~/");
+}
+
 function search(typed) {
   const terms = typed.toLowerCase().split(/\s+/).filter(Boolean);
-  const matches = (text) => terms.length > 0 && terms.every((term) => text.includes(term));
+  const matches = (text) => terms.length > 0 && terms.every((term) => text.includes(term) || text.includes(respelt(term)));
   events ??= data.events
     .map(toItem)
     .map((item) => ({ item, text: `#${item.seq} ${item.tag} ${item.words}`.toLowerCase() }))
@@ -44,7 +50,7 @@ function search(typed) {
   find("#results table").hidden = found.length === 0;
 
   const links = Object.keys(SEARCHED).flatMap((id) => {
-    const parts = [...find(`#${id}`).querySelectorAll("details, tbody tr")];
+    const parts = [...find(`#${id}`).querySelectorAll("details, .prompt, tbody tr")];
     const hits = parts.filter((it) => it.classList.toggle("found", matches(it.textContent.toLowerCase())));
     return hits.length ? [sectionLink(id, hits)] : [];
   });
@@ -54,3 +60,9 @@ function search(typed) {
 }
 
 find("#search").addEventListener("input", ({ target }) => search(target.value));
+addEventListener("keydown", (event) => {
+  if (event.key !== "/" || event.target.id === "search") return;
+  find("#search").focus();
+  event.preventDefault();
+});
+

@@ -1,10 +1,5 @@
 // The zoomable timeline. Each track packs what is in view into lanes, with labels where they fit.
 
-const COLOURS = {
-  high: "#b3231c", medium: "#d98a00", low: "#7d8796", silenced: "#c3c9d2",
-  held: "#cfd6e0", widened: "#f0c064", approved: "#7ccb9c", call: "#9dbff0", refused: "#f09a94",
-  process: "#cfd6e0", suspect: "#f09a94", network: "#6b4fbb",
-};
 const [LEFT, AXIS, LANE, GAP, FILES, LABEL] = [84, 22, 18, 8, 36, 230];
 const FONT = '11px system-ui, "Liberation Sans", sans-serif';
 // A tenth of a millisecond, in which no two events are told apart anyway.
@@ -44,13 +39,20 @@ function zoom(factor, around = view.from + view.span / 2) {
   show(around - (around - view.from) * factor, view.span * factor);
 }
 
+// The colours are the style's, so that they follow the theme.
+const palette = new Map();
+function paint(name) {
+  if (!palette.has(name)) palette.set(name, getComputedStyle(canvas).getPropertyValue(`--${name}`));
+  pen.fillStyle = palette.get(name);
+}
+
 function box(colour, ...rectangle) {
-  pen.fillStyle = colour;
+  paint(colour);
   pen.fillRect(...rectangle);
 }
 
 function write(colour, text, x, y) {
-  pen.fillStyle = colour;
+  paint(colour);
   pen.fillText(text, x, y);
 }
 
@@ -62,6 +64,8 @@ function draw() {
   pen.scale(scale, scale);
   Object.assign(pen, { font: FONT, textBaseline: "middle" });
   boxes = [];
+  palette.clear();
+  box("paper", 0, 0, width, height);
   drawAxis();
   let top = AXIS;
   for (const track of tracks) {
@@ -71,16 +75,16 @@ function draw() {
   }
   drawName("File events", top);
   drawFiles(top + GAP / 2);
-  if (marked !== null && toX(marked) >= LEFT) box("#1f5fbf", toX(marked), AXIS, 1, height);
-  if (dragged) box("#1f5fbf22", dragged.from, AXIS, dragged.to - dragged.from, height);
+  if (marked !== null && toX(marked) >= LEFT) box("link", toX(marked), AXIS, 1, height);
+  if (dragged) box("selection", dragged.from, AXIS, dragged.to - dragged.from, height);
   const decimals = view.span < 60_000 ? 3 : 0;
   find("#period").textContent =
     `${clock(view.from, decimals)} to ${clock(view.from + view.span, decimals)} UTC`;
 }
 
 function drawName(name, top) {
-  box("#dde2e9", 0, top, width, 1);
-  write("#5b6676", name, 0, top + (GAP + LANE) / 2);
+  box("rule", 0, top, width, 1);
+  write("quiet", name, 0, top + (GAP + LANE) / 2);
 }
 
 function drawAxis() {
@@ -92,8 +96,8 @@ function drawAxis() {
   const first = Math.ceil((data.started + view.from) / step) * step;
   for (let tick = first; tick - data.started <= view.from + view.span; tick += step) {
     const [x, text] = [toX(tick - data.started), clock(tick - data.started, step < 1000 ? 3 : 0)];
-    box("#eef1f5", x, 4, 1, height);
-    if (x + 4 + pen.measureText(text).width < width) write("#5b6676", text, x + 4, 11);
+    box("shade", x, 4, 1, height);
+    if (x + 4 + pen.measureText(text).width < width) write("quiet", text, x + 4, 11);
   }
 }
 
@@ -127,8 +131,8 @@ function drawTrack(track, top) {
     if (lane < 0) lane = track.lanes - 1;
     else taken[lane].push(span);
     const y = top + lane * LANE;
-    box(COLOURS[item.tag], left, y + 1, right - left, LANE - 3);
-    if (label) write("#1b2330", label, x, y + LANE / 2);
+    box(`bar-${item.tag}`, left, y + 1, right - left, LANE - 3);
+    if (label) write("ink", label, x, y + LANE / 2);
     boxes.push({ item, span, y });
   });
 }
@@ -153,15 +157,15 @@ function drawFiles(top) {
   const most = Math.max(1, ...[...columns.values()].map((column) => column.events));
   const tall = (count) => (count ? Math.max(2, (count / most) * FILES) : 0);
   for (const [x, { events, changes, size, start }] of columns) {
-    box("#aab4c2", x, top + FILES - tall(events), size, tall(events));
-    box(COLOURS.widened, x, top + FILES - tall(changes), size, tall(changes));
+    box("bar-files", x, top + FILES - tall(events), size, tall(events));
+    box("bar-widened", x, top + FILES - tall(changes), size, tall(changes));
     const words = `${counted(events, "file event")}, with ${counted(changes, "change")}`;
     boxes.push({ item: { start, end: start, words }, span: [x, x + size], y: top, tall: FILES });
   }
 }
 
 function explain({ seq, start, end, words, note }) {
-  const lasted = end === null ? "to the end" : end > start && `${((end - start) / 1000).toFixed(3)} s`;
+  const lasted = end === null ? "not seen to end" : end > start && `${((end - start) / 1000).toFixed(3)} s`;
   const facts = [clock(start, 3), seq !== undefined && `#${seq}`, lasted, note].filter(Boolean);
   Object.assign(find("#detail"), { className: "chosen", textContent: `${words}\n${facts.join("   ")}` });
 }
@@ -205,17 +209,20 @@ find("#zoom-in").addEventListener("click", () => zoom(0.5));
 find("#zoom-out").addEventListener("click", () => zoom(2));
 find("#zoom-all").addEventListener("click", () => show(0, length));
 
-// An event's number leads to its moment.
-document.addEventListener("click", ({ target }) => {
-  if (!target.dataset?.at) return;
-  marked = Number(target.dataset.at);
+// Returns whether the page knows when this event happened.
+function markEvent(seq) {
+  const known = [...data.events.map(toItem), ...tracks.flatMap((track) => track.items)];
+  const item = known.find((it) => it.seq === seq);
+  const at = item?.start ?? find(`a[href="#event-${seq}"][data-at]`)?.dataset.at;
+  if (at === undefined) return false;
+  marked = Number(at);
   const span = Math.min(view.span, length / 8, 10_000);
   show(marked - span / 2, span);
-  const seq = Number(target.textContent.slice(1));
-  const known = [...tracks.flatMap((track) => track.items), ...data.events.map(toItem)];
-  const item = known.find((it) => it.seq === seq) ?? { seq, words: "" };
-  explain({ ...item, start: marked, end: marked });
-});
+  explain({ seq, words: "", ...item, start: marked, end: marked });
+  return true;
+}
+
+for (const medium of ["(prefers-color-scheme: dark)", "print"]) matchMedia(medium).addEventListener("change", draw);
 addEventListener("resize", draw);
 draw();
 

@@ -2,14 +2,15 @@
 
 mod headless;
 mod interactive;
+mod walkthrough;
 
 use std::process::Command;
 
 use serde_json::{Value, json};
 
-use super::model::Server;
 use super::scenario::{self, PROMPT, Step};
 use super::{run, write_in_home};
+use crate::support::Server;
 use crate::support::{PATH, Scratch, succeed};
 
 pub const PACKAGE: &str = concat!(env!("AGENTLOG_TOOLS"), "/claude-code-2.1.358");

@@ -6,7 +6,7 @@ mod formats;
 mod gaps;
 mod locked;
 mod ocsf;
-mod report;
+pub mod report;
 mod s3;
 
 use std::fs;

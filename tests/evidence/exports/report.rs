@@ -9,13 +9,15 @@ use crate::evidence::forge;
 use crate::evidence::tools::export_bundle;
 use crate::support::{Scratch, isolated, succeed};
 
-/// Opens `report.html`, zooms, searches for `typed`, follows the first result, and prints.
-fn browse(scratch: &Scratch, typed: &str) -> Value {
+/// Opens `report.html`, follows its links, zooms, searches for `typed`, and prints.
+pub fn browse(scratch: &Scratch, typed: &str) -> Value {
     let seen =
         isolated(|| succeed(python(scratch, "report_check.py").args(["report.html", typed])));
     let seen: Value = serde_json::from_str(&seen).unwrap();
     assert_eq!(seen["problems"], json!([]));
-    assert_eq!(seen["requests"], json!([format!("file://{}", scratch.path("report.html"))]));
+    let own = format!("file://{}", scratch.path("report.html"));
+    assert!(seen["requests"].as_array().unwrap().iter().all(|url| *url == own), "{seen}");
+    assert_eq!(seen["phone_width"], 390);
     seen
 }
 
@@ -25,7 +27,7 @@ fn report(scratch: &Scratch, args: &[&str]) -> String {
 }
 
 #[track_caller]
-fn assert_holds(text: &Value, parts: &[&str]) {
+pub fn assert_holds(text: &Value, parts: &[&str]) {
     let text = text.as_str().unwrap();
     for part in parts {
         assert!(text.contains(part), "`{part}` is not in: {text}");
@@ -37,18 +39,21 @@ fn the_report_tells_the_story_and_recorded_text_stays_text() {
     let scratch = Scratch::new();
     let id = whole_story(&scratch, HOSTILE);
     assert!(!report(&scratch, &[]).contains(['\u{1b}', '\u{202e}']));
-    let seen = browse(&scratch, "ONERROR write");
+    let seen = browse(&scratch, "ONERROR write ~/w/");
     let sections = &seen["sections"];
     let shown = r"=1+1\x1b[2J\n\u{202e}</script><img src=x onerror=alert(1)>";
     assert_holds(&sections["verdict"], &["has gaps", "2 lost"]);
     assert_holds(&sections["summary"], &[shown, "rotate ~/.aws/credentials"]);
     assert_holds(&sections["findings"], &["credential_read", "sh -c sync", "approved by user"]);
-    assert_holds(&sections["calls"], &["sync", "user (reported)"]);
+    assert_holds(&sections["calls"], &["sync", "approved by user", "drop.example"]);
     assert_holds(&sections["grants"], &["approval, by user"]);
     assert_holds(&sections["hosts"], &["drop.example", "18,000"]);
     assert_holds(&sections["changes"], &[shown, "/h/.bashrc"]);
     assert_holds(&sections["check"], &[&id]);
+    assert_holds(&sections["hosts"], &["This may not be all: the recording lost 2 events"]);
     assert_eq!(seen["injected"], 0);
+    assert_eq!(seen["dead_links"], json!([]));
+    assert_eq!(seen["paper"], json!({"dark": 0x13, "light": 0xff}));
 
     assert_eq!(seen["periods"][0], "03:04:05.000 to 03:04:33.000 UTC");
     assert_holds(&seen["periods"][1], &["03:04:14.", "03:04:20."]);
@@ -91,11 +96,16 @@ fn diffs_are_scrubbed_and_go_with_the_contents() {
 fn a_doubtful_record_says_so_first() {
     let scratch = Scratch::new();
     let mut session = begin_story(&scratch, "box");
-    assert!(report(&scratch, &[]).contains("was interrupted"));
+    let page = report(&scratch, &[]);
+    assert!(page.contains("was interrupted") && page.contains("Record: interrupted"));
+    assert!(page.contains("unknown, as the record cannot prove it"));
     session.close("ended");
     export_bundle(&scratch, "b.tar", &["--kind", "connect"]);
     let page = report(&scratch, &["b.tar"]);
     assert!(page.contains("withheld from this bundle") && page.contains("Connections: withheld"));
+    assert!(
+        page.contains("cannot tell, as lines are withheld") && page.contains("Record: redacted")
+    );
     tamper(&session);
     assert!(report(&scratch, &["--unverified"]).contains("has been tampered with"));
 }

@@ -14,7 +14,7 @@ with sync_playwright() as playwright:
         executable_path=shutil.which("chromium"),
         args=["--disable-gpu", "--disable-quic"],
     )
-    page = browser.new_page()
+    page = browser.new_page(viewport={"width": 1280, "height": 720})
     page.set_default_timeout(120_000)
     page.on("request", lambda request: seen["requests"].append(request.url))
     page.on("pageerror", lambda error: seen["problems"].append(str(error)))
@@ -27,9 +27,38 @@ with sync_playwright() as playwright:
 
     seen["sections"] = {
         part.get_attribute("id"): " ".join(part.text_content().split())
-        for part in page.locator("#verdict, section").all()
+        for part in page.locator("#verdict, #answer, section").all()
     }
     seen["elements"] = page.locator("*").count()
+
+    seen["answer_ends"] = page.evaluate("answer.getBoundingClientRect().bottom")
+    seen["dead_links"] = page.evaluate(
+        "[...document.links].map((link) => link.hash.slice(1))"
+        ".filter((id) => !id.startsWith('event-') && !document.getElementById(id))"
+    )
+    seen["paths"] = [path.locator("li").all_text_contents() for path in page.locator(".path").all()]
+
+    # Each link of the answer is followed by keyboard, and its address is then opened afresh.
+    seen["places"] = {}
+    for link in page.locator("#answer a").all():
+        link.press("Enter")
+        address = page.url
+        page.reload()
+        place = page.locator(address[address.index("#") :])
+        if place.count():
+            seen["places"][place.first.get_attribute("id")] = " ".join(place.first.inner_text().split())
+    page.goto(report.as_uri())
+
+    seen["paper"] = {}
+    for scheme in ["dark", "light"]:
+        page.emulate_media(color_scheme=scheme)
+        page.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
+        seen["paper"][scheme] = page.evaluate(
+            "document.querySelector('canvas').getContext('2d').getImageData(0, 0, 1, 1).data[0]"
+        )
+    page.set_viewport_size({"width": 390, "height": 844})
+    seen["phone_width"] = page.evaluate("document.documentElement.scrollWidth")
+    page.set_viewport_size({"width": 1280, "height": 720})
 
     seen["periods"] = texts("#period")
     page.locator("canvas").scroll_into_view_if_needed()
@@ -42,9 +71,11 @@ with sync_playwright() as playwright:
     page.click("#zoom-all")
     seen["periods"] += texts("#period")
 
-    page.fill("#search", typed)
+    page.keyboard.press("/")
+    page.keyboard.insert_text(typed)
     seen["results"] = texts("#results td.recorded")
     page.click("#results td a")
+    page.wait_for_selector("canvas:focus")
     seen["detail"] = texts("#detail")[0]
     seen["injected"] = page.locator("img, iframe, [onerror]").count()
 

@@ -234,6 +234,14 @@ impl Coverage {
             .unwrap_or(Absence::Proven)
     }
 
+    /// The gaps in the record itself that could hide something of this topic.
+    pub fn doubts(&self, topic: Topic) -> impl Iterator<Item = &Gap> {
+        self.0.iter().filter(move |gap| match gap {
+            Gap::Withheld { .. } => gap.absence(topic) == Absence::Withheld,
+            _ => gap.is_in_the_record(),
+        })
+    }
+
     /// The word for a topic of which the record shows nothing.
     pub fn none(&self, topic: Topic) -> &'static str {
         match self.absence(topic) {

@@ -68,7 +68,10 @@ pub struct Finding {
 impl Finding {
     /// Every finding with its chain, silenced ones too, the gravest first.
     pub fn all(database: &Database) -> Result<Vec<Self>> {
-        let mut findings = Self::without_chains(database)?;
+        Self::with_chains(database, Self::without_chains(database)?)
+    }
+
+    pub fn with_chains(database: &Database, mut findings: Vec<Self>) -> Result<Vec<Self>> {
         let chains = Chain::of(database, findings.iter().map(|it| (it.seq, it.process)))?;
         for (finding, chain) in findings.iter_mut().zip(chains) {
             finding.chain = chain;

@@ -6,12 +6,14 @@ mod chain;
 mod coverage;
 mod explanation;
 mod finding;
+mod passages;
 pub mod rules;
 pub mod steering;
+pub mod story;
 pub mod summary;
 mod tree;
 
-pub use chain::{Call, Chain, Step};
+pub use chain::{Call, Chain, Prompt, Step};
 pub use coverage::{Absence, Coverage, Gap, Topic};
 pub use explanation::{Connection, Explanation, Target};
 pub use finding::{Finding, Severity};

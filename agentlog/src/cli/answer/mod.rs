@@ -1,5 +1,6 @@
 //! The commands that answer a responder's questions.
 
+mod calls;
 mod findings;
 mod show;
 mod tree;
@@ -20,6 +21,8 @@ use crate::present::Format;
 pub enum Command {
     /// Sum up a session on one screen
     Show(Question),
+    /// List a session's prompts and tool calls with their effects, or open one call
+    Calls(calls::Args),
     /// List what deserves a look in a session, the gravest first
     Findings(findings::Args),
     /// Trace an event, a path or a host back to its process, tool call, approval and prompt
@@ -32,6 +35,7 @@ impl Command {
     pub fn run(self, global: &Global) -> Result<ExitCode> {
         match self {
             Self::Show(question) => show::run(global, &question)?,
+            Self::Calls(args) => calls::run(global, args)?,
             Self::Findings(args) => return findings::run(global, &args),
             Self::Why(args) => why::run(global, &args)?,
             Self::Tree(args) => tree::run(global, &args)?,

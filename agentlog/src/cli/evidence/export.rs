@@ -92,9 +92,10 @@ impl Export {
 
     /// An option that a format would ignore is refused, as its user counts on it to hide something.
     fn check_options(&self) -> Result<()> {
-        let FilterArgs { path, host, process, tool_call, kind, .. } = &self.filter;
-        let has_subject =
-            tool_call.is_some() || [path, host, process].iter().any(|it| !it.is_empty());
+        let FilterArgs { path, host, process, tool_call, kind, notable, .. } = &self.filter;
+        let has_subject = *notable
+            || tool_call.is_some()
+            || [path, host, process].iter().any(|it| !it.is_empty());
         let plain = self.bundle.redaction(Filter::default());
         match self.format {
             Format::Bundle if has_subject || kind.iter().any(|kind| kind == "write") => bail!(

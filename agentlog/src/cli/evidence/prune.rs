@@ -44,7 +44,7 @@ impl Prune {
         let store = Store::open(&global.store);
         let keeper = (!self.dry_run).then(|| super::existing_keeper(&store)).transpose()?;
         if let Some(fault) =
-            Audit::new(store.clone(), &[])?.log_fault().filter(|_| !self.unverified)
+            Audit::new(store.clone(), &[], None)?.log_fault().filter(|_| !self.unverified)
         {
             bail!(
                 "{}, so a legal hold may be lost; look into it, then pass --unverified",

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use agentlog_ledger::event::Time;
-use agentlog_ledger::store::{Inventory, Outcome};
+use agentlog_ledger::store::{Attestation, Inventory, Outcome, Proof};
 use agentlog_ledger::text::printable;
 use agentlog_ledger::wording::{count, thousands};
 use agentlog_ledger::{Counts, Damage, Hash, Id, PublicKey, Report, Verdict};
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 
 #[derive(Serialize)]
@@ -32,11 +32,19 @@ pub struct Record<'a> {
     shown_in_full: Option<Vec<&'a str>>,
     damage: Option<&'a Damage>,
     contents: Option<&'a Inventory>,
+    timestamp: Option<Stamped<'a>>,
+}
+
+#[derive(Serialize)]
+struct Stamped<'a> {
+    block: u64,
+    #[serde(flatten)]
+    attestation: &'a Attestation,
 }
 
 impl Record<'_> {
     pub const BRIEF: [&'static str; 6] = ["session", "verdict", "events", "lost", "key", "detail"];
-    pub const COLUMNS: [&'static str; 17] = [
+    pub const COLUMNS: [&'static str; 18] = [
         "session",
         "verdict",
         "events",
@@ -54,6 +62,7 @@ impl Record<'_> {
         "shown_in_full",
         "damage",
         "contents",
+        "timestamp",
     ];
 }
 
@@ -79,6 +88,8 @@ impl<'a> From<&'a Outcome> for Record<'a> {
             shown_in_full: report.map(shown_in_full),
             damage: report.and_then(|report| report.damage.as_ref()),
             contents: outcome.contents.as_ref(),
+            timestamp: (outcome.proof.as_ref())
+                .map(|it| Stamped { block: it.mark.index, attestation: &it.attestation }),
         }
     }
 }
@@ -113,6 +124,9 @@ pub fn describe(out: &mut impl Write, outcome: &Outcome) -> io::Result<()> {
         Some(block) => line("ANCHORED", &format!("up to block {block}"))?,
         None => line("ANCHORED", "no anchor was checked")?,
     }
+    if let Some(proof) = &outcome.proof {
+        line("TIME", &existence(report, proof))?;
+    }
     if let Some(Inventory { intact, absent, damaged }) = &outcome.contents
         && intact + absent + damaged.len() as u64 > 0
     {
@@ -146,6 +160,23 @@ pub fn tally(outcomes: &[Outcome]) -> String {
     }
     let totals: Vec<_> = totals.iter().map(|(name, total)| format!("{total} {name}")).collect();
     if totals.is_empty() { "the store has no sessions".into() } else { totals.join(", ") }
+}
+
+/// A record that was forged later has a late token, so the delay is part of the answer.
+fn existence(report: &Report, Proof { mark, attestation }: &Proof) -> String {
+    let Attestation { time, authority } = attestation;
+    if mark.index + 1 < report.blocks() {
+        return format!("up to block {} it existed at {time:.0}, says {authority}", mark.index);
+    }
+    let delay = wall_time(report, report.time).map(|end| {
+        let seconds = time.as_second() - end.as_second();
+        let side = if seconds < 0 { "before" } else { "after" };
+        format!(
+            ", {:#} {side} its end by the host's clock",
+            SignedDuration::from_secs(seconds.abs())
+        )
+    });
+    format!("all of it existed at {time:.0}{}, says {authority}", delay.unwrap_or_default())
 }
 
 fn extent(report: &Report, damage: &Damage) -> String {

@@ -4,21 +4,22 @@ use std::io::{self, ErrorKind, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use agentlog_ledger::store::{Audit, Outcome, Store};
+use agentlog_ledger::store::{Audit, Authority, Outcome, Store};
 use anyhow::Result;
 use clap::Args;
 
 use super::verdicts::{self, Record};
 use crate::cli::Global;
 use crate::present::{Format, json, print_records};
+use crate::timestamp::Certificates;
 
 #[derive(Args)]
 #[command(after_help = "\
 Exit status:
   0  complete, or pruned with a tombstone
-  3  intact, but not the whole story: stopped, live, interrupted, unreadable
+  3  intact, but not the whole story: stopped, live, interrupted, unreadable, partly_stamped
   1  not to be relied on: tampered, truncated, untrusted, end_unproven, missing, unlisted,
-     contents_damaged")]
+     contents_damaged, unstamped")]
 pub struct Verify {
     /// An id or the start of one, a name, a session folder, a bundle, or `last`
     #[arg(default_value = "last")]
@@ -32,6 +33,10 @@ pub struct Verify {
     /// Also check against the anchors in this file
     #[arg(long, value_name = "FILE")]
     anchor: Vec<PathBuf>,
+    /// Also require RFC 3161 timestamps from the authority that has this certificate, or from one
+    /// that it vouches for
+    #[arg(long, value_name = "CERT")]
+    authority: Vec<PathBuf>,
     /// How to print the result; for one session, `json` is one object
     #[arg(long, value_enum, default_value_t)]
     format: Format,
@@ -40,7 +45,12 @@ pub struct Verify {
 impl Verify {
     pub fn run(self, global: &Global) -> Result<ExitCode> {
         agentlog_sys::memory::keep_freed_buffers();
-        let audit = Audit::new(Store::trusting(&global.store, &self.key)?, &self.anchor)?;
+        let authority: Option<Box<dyn Authority>> = match &self.authority[..] {
+            [] => None,
+            files => Some(Box::new(Certificates::read(files)?)),
+        };
+        let audit =
+            Audit::new(Store::trusting(&global.store, &self.key)?, &self.anchor, authority)?;
         let outcomes = if self.all { audit.all()? } else { vec![audit.one(&self.session)?] };
         // A reader that closes the pipe must not turn a bad verdict into success.
         if let Err(error) = self.print(&outcomes)

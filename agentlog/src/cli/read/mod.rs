@@ -25,7 +25,7 @@ pub enum Command {
     Timeline(timeline::Args),
     /// Follow a session's events and findings from its start until it ends
     Tail(tail::Args),
-    /// Follow a session on the full screen: processes, events, hosts, grants and findings
+    /// Follow a session on the full screen: its prompts, calls and findings, or its raw events
     Watch(OneSession),
 }
 

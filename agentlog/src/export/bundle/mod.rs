@@ -64,6 +64,9 @@ pub fn write(verified: &Verified, redaction: &Redaction, out: impl Write) -> Res
     {
         archive.text(layout::ANCHORS, &anchors)?;
     }
+    if let Some(stamps) = stamps(session, report)? {
+        archive.text(layout::TIMESTAMPS, &stamps)?;
+    }
     for name in contents {
         // One that has been erased is no error.
         let file = layout::optional(session.side_file(&name));
@@ -142,6 +145,17 @@ fn anchors(file: File, report: &Report) -> Option<String> {
     let notes = agentlog_ledger::parse_notes(&text).flatten();
     let notes = notes.filter(|note| !report.live || note.claim.mark.index < report.blocks());
     Some(notes.map(|note| note.written()).collect())
+}
+
+/// Its timestamps up to that block. They do not name the host.
+fn stamps(session: &Session, report: &Report) -> Result<Option<String>> {
+    let mut lines = String::new();
+    for stamp in session.stamps()? {
+        if !report.live || stamp.claim().is_some_and(|it| it.mark.index < report.blocks()) {
+            lines += &(serde_json::to_string(&stamp)? + "\n");
+        }
+    }
+    Ok(Some(lines).filter(|lines| !lines.is_empty()))
 }
 
 struct Archive<W: Write> {

@@ -65,7 +65,7 @@ impl Scope {
         let ended =
             started.checked_add(length).ok().filter(|_| report.verdict != Verdict::Tampered);
         let ended = ended.unwrap_or(Timestamp::MAX);
-        let FilterArgs { since, until, kind, path, host, process, tool_call } = filter;
+        let FilterArgs { since, until, kind, path, host, process, tool_call, notable } = filter;
         let [since, until] = [since, until].map(|moment| moment.map(|it| it.resolve(started)));
         if since.is_some_and(|since| since > ended) || until.is_some_and(|until| until <= started) {
             return None;
@@ -74,7 +74,7 @@ impl Scope {
         let named = named.into_iter().chain([("tool-call", tool_call.as_slice())]);
         let filters =
             named.flat_map(|(name, all)| all.iter().map(move |it| format!("{name}={it}")));
-        let mut filters: Vec<_> = filters.collect();
+        let mut filters: Vec<_> = filters.chain(notable.then(|| "notable".into())).collect();
         filters.sort();
         Some(Self {
             signer: session.header().map(|header| header.signer),

@@ -1,18 +1,21 @@
 //! Shares out the page's size, so that no session can make it large or slow.
 //!
-//! The shares come to 8.9 MB. Each part says how much it left out, and where to find the rest.
+//! The shares come to 9.6 MB. Each part says how much it left out, and where to find the rest.
 
 use agentlog_ledger::text::printable;
 
 pub const FINDINGS: Budget = Budget(1_000_000);
-/// For each of seven.
+/// For each of six.
 pub const TABLE: Budget = Budget(300_000);
-pub const DIFFS: Budget = Budget(1_300_000);
-pub const PROCESSES: Budget = Budget(1_300_000);
+pub const PROMPTS: Budget = Budget(200_000);
+pub const CALLS: Budget = Budget(600_000);
+pub const CALL_BODIES: Budget = Budget(1_300_000);
+pub const DIFFS: Budget = Budget(1_000_000);
+pub const PROCESSES: Budget = Budget(900_000);
 /// For each of the timeline's four other tracks of recorded text.
 pub const TRACK: Budget = Budget(200_000);
 /// For each of the two lists that the search reads.
-pub const SEARCH: Budget = Budget(1_200_000);
+pub const SEARCH: Budget = Budget(1_000_000);
 
 /// The bytes that a part of the page may still take.
 pub struct Budget(usize);

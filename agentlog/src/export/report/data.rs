@@ -8,9 +8,9 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Clock;
 use super::budget::{self, Budget, clip};
 use super::findings::Findings;
+use super::parts::Clock;
 use crate::analysis::{Database, sql};
 use crate::present::answer::chain;
 use crate::present::timeline::summary;
@@ -108,6 +108,7 @@ impl Data {
         let counts = database.rows(sql!("export/report/track_files"), json!({"bucket": bucket}))?;
         let json = embed(&json!({
             "started": clock.0.as_microsecond() as f64 / 1000.0,
+            "home": verified.session.intro().user.as_ref().and_then(|it| it.home.as_ref()).map(|it| clip(it, 4096)),
             "length": verified.report.time as f64 / 1e6,
             "findings": findings.collect::<Vec<_>>(),
             "grants": grants.items,

@@ -6,6 +6,7 @@ use agentlog_patterns::scrub::Scrubber;
 use anyhow::Result;
 
 use super::budget::{self, clip};
+use super::parts::Link;
 use crate::analysis::Database;
 use crate::diff::{self, FileDiff};
 
@@ -19,6 +20,7 @@ pub struct Diffs {
 }
 
 pub struct File {
+    pub id: String,
     pub path: String,
     pub change: String,
     pub added: u64,
@@ -36,14 +38,11 @@ pub struct Run {
 
 impl Diffs {
     pub fn of(database: &Database, verified: &Verified) -> Result<Self> {
-        let scrubber = Scrubber::new(random());
+        let patches = Patches::new(MOST_LINES);
         let (mut budget, mut files) = (budget::DIFFS, Vec::new());
         for diff in diff::diffs(database, &verified.session, &diff::Filter::default())? {
-            let file = File::of(&diff, &scrubber);
-            let texts = file.runs.iter().map(|run| &run.text).chain(&file.note);
-            if files.len() == MOST_FILES
-                || !budget.spend_on(texts.chain([&file.path, &file.change]))
-            {
+            let file = patches.file(&diff);
+            if files.len() == MOST_FILES || !budget.spend_on(file.texts()) {
                 return Ok(Self { files, has_more: true });
             }
             files.push(file);
@@ -52,14 +51,29 @@ impl Diffs {
     }
 }
 
+pub struct Patches {
+    scrubber: Scrubber,
+    most_lines: usize,
+}
+
 impl File {
-    fn of(diff: &FileDiff, scrubber: &Scrubber) -> Self {
+    pub fn texts(&self) -> impl Iterator<Item = &String> {
+        self.runs.iter().map(|run| &run.text).chain(&self.note).chain([&self.path, &self.change])
+    }
+}
+
+impl Patches {
+    pub fn new(most_lines: usize) -> Self {
+        Self { scrubber: Scrubber::new(random()), most_lines }
+    }
+
+    pub fn file(&self, diff: &FileDiff) -> File {
         let text = diff.text().unwrap_or_default();
-        let text = scrubber.text(&text);
+        let text = self.scrubber.text(&text);
         // The heading above the patch says what the lines before its first hunk would.
         let mut lines = text.find("\n@@").map_or(&*text, |at| &text[at + 1..]).lines();
         let mut runs: Vec<Run> = Vec::new();
-        for line in lines.by_ref().take(MOST_LINES) {
+        for line in lines.by_ref().take(self.most_lines) {
             let class = match line.bytes().next() {
                 Some(b'+') => "added",
                 Some(b'-') => "removed",
@@ -80,7 +94,8 @@ impl File {
         let missed = diff.patch.as_ref().err().map(|why| format!("No diff: {}.", why.explain()));
         let doubt =
             if diff.witnessed { "" } else { ", though the session was not seen to write it" };
-        Self {
+        File {
+            id: Link::named("diff", &diff.path).to,
             path: clip(&diff.path, 600),
             change: diff.change.clone() + doubt,
             added,

@@ -4,8 +4,8 @@ use agentlog_ledger::Verdict;
 use agentlog_ledger::store::Verified;
 use agentlog_ledger::wording::{count, thousands};
 
-use super::{Statement, class};
-use crate::analysis::answer::Summary;
+use super::parts::{Statement, class};
+use crate::analysis::answer::{Gap, Summary};
 use crate::present::answer::{Tone, summary};
 use crate::present::shell_words;
 
@@ -14,6 +14,8 @@ const MOST_LIMITS: usize = 12;
 
 pub struct Trust {
     pub tone: &'static str,
+    /// A word that stays in sight, if the record is not whole.
+    pub flag: Option<&'static str>,
     pub headline: String,
     pub grounds: String,
     pub limits: Vec<Statement>,
@@ -30,6 +32,7 @@ impl Trust {
         let more = (more > 0).then(|| Statement::new("", count(more, "more warning")));
         Self {
             tone: if verdict.tone == Tone::Plain { "sound" } else { class(verdict.tone) },
+            flag: flag(summary),
             headline: headline(summary),
             grounds: Statement::from(verdict).text,
             limits: lines.into_iter().take(MOST_LIMITS).map(Into::into).chain(more).collect(),
@@ -39,9 +42,21 @@ impl Trust {
     }
 }
 
+fn flag(Summary { record, .. }: &Summary) -> Option<&'static str> {
+    match record.verdict {
+        Verdict::Complete if record.withheld > 0 => Some("redacted"),
+        Verdict::Complete => {
+            record.gaps.gaps().iter().any(Gap::is_in_the_record).then_some("has gaps")
+        }
+        Verdict::EndUnproven => Some("end not proven"),
+        verdict => Some(verdict.name()),
+    }
+}
+
 fn headline(Summary { record, .. }: &Summary) -> String {
     let state = match record.verdict {
         Verdict::Complete if record.gaps.is_whole() => "is complete and verified",
+        Verdict::Complete if record.withheld > 0 => "is verified, but redacted",
         Verdict::Complete => "is verified, and has gaps",
         Verdict::Stopped => "is verified, and stops before the session's end",
         Verdict::Live => "is verified so far, and the session is still running",
@@ -54,8 +69,13 @@ fn headline(Summary { record, .. }: &Summary) -> String {
     format!("The record {state}")
 }
 
-fn identity(Summary { session, .. }: &Summary) -> Vec<Statement> {
+fn identity(Summary { session, record, .. }: &Summary) -> Vec<Statement> {
     let time = |time: jiff::Timestamp| time.strftime("%F %T UTC").to_string();
+    let ended = match (record.verdict, session.ended) {
+        (Verdict::Complete, Some(ended)) => time(ended),
+        (Verdict::Live, _) => "not yet".into(),
+        _ => "unknown, as the record cannot prove it".into(),
+    };
     let status = session.signal.as_ref().map(|signal| format!("killed by {signal}"));
     known([
         ("command", Some(shell_words(&session.argv)).filter(|it| !it.is_empty())),
@@ -63,7 +83,7 @@ fn identity(Summary { session, .. }: &Summary) -> Vec<Statement> {
         ("user", session.user.clone()),
         ("host", session.host.clone()),
         ("started", session.started.map(time)),
-        ("ended", session.ended.map(time)),
+        ("ended", Some(ended)),
         ("status", status.or(session.exit_code.map(|code| format!("exit {code}")))),
     ])
 }

@@ -7,7 +7,7 @@ use agentlog_ledger::wording::thousands;
 use agentlog_patterns::path::file_name;
 
 use super::{Line, Screen, Tone, clock, excerpt, findings, first_few};
-use crate::analysis::answer::{Call, Chain, Connection, Explanation, Step};
+use crate::analysis::answer::{Call, Chain, Connection, Explanation, Prompt, Step};
 use crate::present::timeline::{Peer, describe};
 use crate::present::{bytes, shell_words};
 
@@ -145,21 +145,26 @@ pub fn in_full(chain: &Chain) -> Vec<Line> {
         let kind = call.subagent_type.as_ref().map(|it| format!(" of type {}", excerpt(it, 60)));
         lines.push(Line::new("", format!("a subagent{} made the call", kind.unwrap_or_default())));
     }
+    lines.extend(authority(call, call.prompt.as_ref()));
+    lines
+}
+
+/// Who allowed a call, and what had been asked.
+pub fn authority(call: &Call, prompt: Option<&Prompt>) -> [Line; 2] {
     let evidence = match (call.basis.as_str(), call.decision_seq) {
         ("reported", Some(seq)) => format!(", as the agent reported in #{seq}"),
         ("inferred", _) if call.approver != "user" => " (inferred)".to_owned(),
         _ => String::new(),
     };
     let tone = if call.decision == "refused" { Tone::Alarm } else { Tone::Plain };
-    lines.push(Line::new("APPROVAL", approval(call) + &evidence).toned(tone));
-    lines.push(match &call.prompt {
+    let prompt = match prompt {
         Some(it) => Line::new(
             "PROMPT",
             format!("{} #{}  {}", clock(it.time), it.seq, excerpt(&it.text, 600)),
         ),
         None => Line::new("PROMPT", "none was reported").toned(Tone::Quiet),
-    });
-    lines
+    };
+    [Line::new("APPROVAL", approval(call) + &evidence).toned(tone), prompt]
 }
 
 /// The programs that an agent put around a command, with the event of each.

@@ -24,8 +24,13 @@ pub fn headline(finding: &Finding) -> Line {
 
 /// The way that its data went, if it is about data.
 pub fn path(finding: &Finding) -> Option<Line> {
-    let steps = finding.path.as_ref()?.iter().filter(|step| !step.starts_with("pipe:["));
-    Some(Line::new("PATH", steps.map(|step| excerpt(step, 120)).collect::<Vec<_>>().join(" -> ")))
+    let stations = stations(finding)?;
+    Some(Line::new("PATH", Vec::from_iter(stations.iter().map(|it| excerpt(it, 120))).join(" -> ")))
+}
+
+/// The files, programs and hosts on that way. A pipe's number says nothing to a reader.
+pub fn stations(finding: &Finding) -> Option<Vec<String>> {
+    Some(finding.path.as_ref()?.iter().filter(|it| !it.starts_with("pipe:[")).cloned().collect())
 }
 
 /// The rule, and why it matters or why it was silenced.

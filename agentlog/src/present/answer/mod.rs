@@ -1,10 +1,12 @@
 //! Puts a responder's answers into words, and lays them out on a terminal.
 
 mod brief;
+pub mod call;
 pub mod chain;
 pub mod findings;
 mod screen;
 pub mod steering;
+pub mod story;
 pub mod summary;
 pub mod tree;
 
@@ -16,7 +18,7 @@ pub use self::screen::{Line, Screen, Tone};
 use super::shorten;
 
 /// `09:14:03`, in UTC.
-fn clock(time: Timestamp) -> String {
+pub fn clock(time: Timestamp) -> String {
     time.strftime("%H:%M:%S").to_string()
 }
 
@@ -35,7 +37,7 @@ fn first_few(items: impl IntoIterator<Item = String>, most: usize) -> String {
     }
 }
 
-fn with_tilde(path: &str, home: Option<&str>) -> String {
+pub fn with_tilde(path: &str, home: Option<&str>) -> String {
     let home = home.map(|home| home.trim_end_matches('/')).filter(|home| !home.is_empty());
     match home.and_then(|home| path.strip_prefix(home)) {
         Some(rest) if rest.is_empty() || rest.starts_with('/') => format!("~{rest}"),

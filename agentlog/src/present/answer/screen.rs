@@ -21,6 +21,7 @@ const NARROWEST: usize = 40;
 pub enum Tone {
     Alarm,
     Caution,
+    Strong,
     Plain,
     Quiet,
 }
@@ -123,6 +124,7 @@ impl Screen {
             _ if !self.has_colour => Style::new(),
             Tone::Alarm => AnsiColor::Red.on_default(),
             Tone::Caution => AnsiColor::Yellow.on_default(),
+            Tone::Strong => Style::new().bold(),
             Tone::Plain => Style::new(),
             Tone::Quiet => Style::new().dimmed(),
         }
@@ -130,7 +132,7 @@ impl Screen {
 }
 
 /// Breaks at spaces, and within a word only if it is wider than a row.
-fn wrap(mut text: &str, width: usize) -> Vec<&str> {
+pub(super) fn wrap(mut text: &str, width: usize) -> Vec<&str> {
     let mut rows = Vec::new();
     loop {
         let mut used = 0;

@@ -31,13 +31,14 @@ pub fn heading(Summary { session, record, .. }: &Summary) -> Line {
     let period = session.started.map(|started| {
         let is_same_day =
             |ended: jiff::Timestamp| ended.as_second() / 86_400 == started.as_second() / 86_400;
-        let ended =
-            session.ended.map(|it| it.strftime(if is_same_day(it) { "%R" } else { "%F %R" }));
-        format!(
-            "{}-{} UTC",
-            started.strftime("%F %R"),
-            ended.map_or("now".into(), |it| it.to_string())
-        )
+        let ended = match (session.ended, record.verdict) {
+            (_, Verdict::Live) => "now".into(),
+            (Some(it), Verdict::Complete) => {
+                it.strftime(if is_same_day(it) { "%R" } else { "%F %R" }).to_string()
+            }
+            _ => "?".into(),
+        };
+        format!("{}-{ended} UTC", started.strftime("%F %R"))
     });
     let status = match (session.exit_code, &session.signal) {
         (_, Some(signal)) => Some(format!("killed by {signal}")),

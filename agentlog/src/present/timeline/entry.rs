@@ -20,6 +20,18 @@ pub struct Entry {
     pub actor: Option<Actor>,
     pub peer: Option<Peer>,
     pub item: Item,
+    pub weight: Weight,
+}
+
+/// How much an entry matters, as far as it tells by itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Weight {
+    Routine,
+    /// It could change a finding, and would only crowd a person's screen.
+    Telling,
+    Notable,
+    /// A credential was opened, or a file that runs later was changed, and not by its own program.
+    Suspect,
 }
 
 #[derive(Clone, Debug)]
@@ -59,15 +71,17 @@ impl Entry {
         let (actor, peer) = narrator.read(seq, &line);
         let (session, time) = (narrator.session.clone(), narrator.wall_time(line.time));
         let process = line.process;
-        Self { session, seq, time, process, actor, peer, item: Item::Line(line, text.into()) }
+        let item = Item::Line(line, text.into());
+        Self { session, seq, time, process, actor, peer, item, weight: Weight::Routine }
     }
 
     /// The narrator may be far ahead of the finding's line.
     pub fn of_finding(narrator: &Narrator, finding: Finding) -> Self {
         let Finding { seq, time, process, .. } = finding;
         let actor = process.and_then(|process| narrator.actor_at(process, seq));
+        let weight = if finding.severity == "low" { Weight::Telling } else { Weight::Notable };
         let (session, item) = (narrator.session.clone(), Item::Finding(finding.into()));
-        Self { session, seq, time, process, actor, peer: None, item }
+        Self { session, seq, time, process, actor, peer: None, item, weight }
     }
 
     pub fn line(&self) -> Option<&Line> {

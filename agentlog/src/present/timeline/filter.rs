@@ -10,7 +10,7 @@ use agentlog_patterns::{host, path};
 use clap::Args;
 use jiff::Timestamp;
 
-use super::entry::Entry;
+use super::entry::{Entry, Weight};
 use super::kinds::{is_of_kind, parse_kind};
 use crate::analysis::Moment;
 
@@ -40,6 +40,9 @@ pub struct FilterArgs {
     /// Only this tool call, by id or by number, and what it caused
     #[arg(long, value_name = "ID")]
     pub tool_call: Option<String>,
+    /// Only what matters: prompts, calls, findings, new hosts, credentials and changes to your files
+    #[arg(long)]
+    pub notable: bool,
 }
 
 impl FilterArgs {
@@ -134,6 +137,7 @@ impl Filter {
             typed => is_of_kind(entry.kind(), typed),
         };
         (self.since..self.until).contains(&entry.time)
+            && (!self.args.notable || entry.weight >= Weight::Notable)
             && (kinds.is_empty() || kinds.iter().any(is_wanted))
     }
 

@@ -13,8 +13,9 @@ use serde_json::json;
 
 use super::entry::{Entry, Finding};
 use super::filter::{Caused, Filter, FilterArgs};
+use super::lookout::Lookout;
 use super::narrator::Narrator;
-use crate::analysis::{Database, Refresher, snapshot, sql};
+use crate::analysis::{Database, Refresher, Urgency, snapshot, sql};
 
 /// About how many lines one poll reads, so that one session cannot starve another.
 const BATCH: usize = 8192;
@@ -44,6 +45,7 @@ pub struct Stream {
     options: StreamOptions,
     cursor: Cursor,
     narrator: Narrator,
+    lookout: Lookout,
     filter: Filter,
     /// The `seq` of the next line to read. A resumed stream reads earlier lines for their context.
     reached: u64,
@@ -55,6 +57,8 @@ pub struct Stream {
     pub position: Position,
     /// The last poll read nothing, so the next can wait.
     pub is_idle: bool,
+    /// How soon the lines of the last poll should be judged.
+    pub urgency: Option<Urgency>,
     /// For the caller to take and show. Filters do not apply to them.
     pub warnings: Vec<String>,
 }
@@ -72,6 +76,7 @@ impl Stream {
         let mut stream = Self {
             cursor: if is_growing { verified.follow() } else { verified.read() }?,
             narrator: Narrator::new(&session.id().to_string(), started),
+            lookout: Lookout::new(session),
             filter: Filter::new(&options.filter, started),
             refresher: (is_growing && options.findings)
                 .then(|| Refresher::start(session.clone(), findings)),
@@ -81,6 +86,7 @@ impl Stream {
             findings_failed: false,
             position,
             is_idle: false,
+            urgency: None,
             warnings: Vec::new(),
             options,
             verified,
@@ -104,8 +110,10 @@ impl Stream {
         if let Some(answer) = self.refresher.as_ref().and_then(Refresher::latest) {
             self.take_findings(answer);
         }
-        if entries.iter().any(|entry| !is_bookkeeping(entry)) {
-            self.refresher.iter().for_each(Refresher::request);
+        self.urgency =
+            entries.iter().filter(|it| !is_bookkeeping(it)).map(|it| it.weight.into()).max();
+        if let Some(urgency) = self.urgency {
+            self.refresher.iter().for_each(|it| it.request(urgency));
             if self.is_growing && self.options.filter.tool_call.is_some() {
                 self.attribute(&snapshot(&self.verified.session)?)?;
             }
@@ -121,12 +129,23 @@ impl Stream {
             self.conclude()?;
         }
         self.release_findings(if has_ended { u64::MAX } else { self.reached }, &mut shown);
-        if has_ended {
+        if has_ended && self.options.findings {
             self.position.findings.clear();
-            self.position.ended = true;
         }
+        self.position.ended |= has_ended;
         self.is_idle &= !has_ended;
         Ok(shown)
+    }
+
+    /// Takes findings that the caller asked for itself, and gives the new ones that are due.
+    pub fn add_findings(&mut self, findings: Vec<Finding>) -> Vec<Entry> {
+        let mut shown = Vec::new();
+        self.findings = findings;
+        self.release_findings(
+            if self.position.ended { u64::MAX } else { self.reached },
+            &mut shown,
+        );
+        shown
     }
 
     /// The session as last verified, which at the end of the stream is its final state.
@@ -139,11 +158,11 @@ impl Stream {
         while entries.len() < BATCH {
             match self.cursor.next_lines() {
                 Ok(Some(lines)) => {
-                    entries.extend(
-                        lines
-                            .iter()
-                            .map(|(seq, line)| Entry::of_line(&mut self.narrator, seq, line)),
-                    );
+                    for (seq, line) in lines.iter() {
+                        let mut entry = Entry::of_line(&mut self.narrator, seq, line);
+                        entry.weight = self.lookout.weigh(&entry);
+                        entries.push(entry);
+                    }
                 }
                 Ok(None) => return Ok((entries, true)),
                 // The blocks before the damage are sound. The next poll meets it again.
@@ -179,7 +198,7 @@ impl Stream {
         let caused: Option<Caused> = database.first(sql!("read/caused"), json!({ "id": id }))?;
         ensure!(
             caused.is_some() || self.options.follow,
-            "the session has no tool call `{id}`; `agentlog timeline --kind tool_call` lists them"
+            "the session has no tool call `{id}`; `agentlog calls` lists them"
         );
         self.filter.caused = caused.unwrap_or_default();
         Ok(())
@@ -225,6 +244,6 @@ fn is_bookkeeping(entry: &Entry) -> bool {
     entry.group() == Some(Group::Bookkeeping)
 }
 
-fn findings(database: &Database) -> Result<Vec<Finding>> {
+pub fn findings(database: &Database) -> Result<Vec<Finding>> {
     database.all(sql!("read/findings"), ())
 }

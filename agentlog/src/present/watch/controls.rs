@@ -40,13 +40,17 @@ impl Needle {
     }
 
     /// `None` when nothing was typed.
-    pub fn is_in(&self, row: &Row) -> Option<bool> {
-        Some(self.pattern.as_ref()?.is_match(&row.text))
+    pub fn is_in(&self, text: &str) -> Option<bool> {
+        Some(self.pattern.as_ref()?.is_match(text))
     }
 }
 
 #[derive(Default)]
 pub struct Controls {
+    /// The panes of raw events are shown in place of the story.
+    pub is_raw: bool,
+    /// The story's rows that lie below the screen.
+    pub story_offset: usize,
     pub is_paused: bool,
     pub is_zoomed: bool,
     pub focus: Pane,
@@ -77,6 +81,10 @@ impl Controls {
             KeyCode::Char('q') => return ControlFlow::Break(()),
             KeyCode::Char(' ' | 'p') if self.is_paused => self.resume(),
             KeyCode::Char(' ' | 'p') => self.is_paused = true,
+            KeyCode::Char('e') => self.is_raw ^= true,
+            KeyCode::Tab | KeyCode::BackTab | KeyCode::Char('z') if !self.is_raw => {
+                self.is_raw = true
+            }
             KeyCode::Char('f') => self.typing = Some(Field::Filter),
             KeyCode::Char('/') => {
                 self.search = Needle::default();
@@ -95,18 +103,19 @@ impl Controls {
             KeyCode::End | KeyCode::Char('G') => self.scroll(isize::MAX),
             KeyCode::Left | KeyCode::Char('h') => self.left = self.left.saturating_sub(20),
             KeyCode::Right | KeyCode::Char('l') => self.left = (self.left + 20).min(1000),
-            KeyCode::Esc => *self = Self::default(),
+            KeyCode::Esc => *self = Self { is_raw: self.is_raw, ..Self::default() },
             _ => {}
         }
         ControlFlow::Continue(())
     }
 
     pub fn passes(&self, row: &Row) -> bool {
-        self.filter.is_in(row).unwrap_or(true)
+        self.filter.is_in(&row.text).unwrap_or(true)
     }
 
     fn resume(&mut self) {
         self.is_paused = false;
+        self.story_offset = 0;
         self.offsets[Pane::Events as usize] = 0;
     }
 
@@ -134,21 +143,25 @@ impl Controls {
     /// Brings the newest match within reach to the bottom of the events, or the oldest.
     fn find(&mut self, model: &Model, is_in_reach: impl Fn(usize) -> bool, wants_oldest: bool) {
         let events = model.events().filter(|row| self.passes(row)).enumerate();
-        let matches =
-            events.filter(|(at, row)| is_in_reach(*at) && self.search.is_in(row) == Some(true));
+        let matches = events
+            .filter(|(at, row)| is_in_reach(*at) && self.search.is_in(&row.text) == Some(true));
         match matches.take(if wants_oldest { usize::MAX } else { 1 }).last() {
             Some((at, _)) => {
                 self.offsets[Pane::Events as usize] = at;
-                (self.focus, self.is_paused) = (Pane::Events, true);
+                (self.focus, self.is_raw, self.is_paused) = (Pane::Events, true, true);
             }
             None => self.found_nothing = true,
         }
     }
 
-    /// Looking back through the events pauses them, or they would slide away.
+    /// Looking back through the events or the story pauses them, or they would slide away.
     fn scroll(&mut self, down: isize) {
-        let is_events = self.focus == Pane::Events;
-        let offset = &mut self.offsets[self.focus as usize];
+        let is_events = self.focus == Pane::Events || !self.is_raw;
+        let offset = if self.is_raw {
+            &mut self.offsets[self.focus as usize]
+        } else {
+            &mut self.story_offset
+        };
         *offset = offset.saturating_add_signed(if is_events { -down } else { down });
         self.is_paused |= is_events && *offset > 0;
     }

@@ -12,6 +12,7 @@ use agentlog_ledger::text::printable;
 use agentlog_ledger::tree::{Notes, Step, Tree};
 use serde::Deserialize;
 
+use super::story::Telling;
 use crate::present::timeline::{Entry, Finding, Item, Tone};
 use crate::present::{bytes, shell_words, shorten};
 
@@ -69,6 +70,7 @@ pub struct Model {
     pub count: u64,
     pub lost: u64,
     pub grants: Vec<Grant>,
+    pub telling: Telling,
     /// By order of arrival. Kept apart, so that a flood of reads pushes out nothing else.
     reads: VecDeque<(u64, Row)>,
     others: VecDeque<(u64, Row)>,
@@ -91,6 +93,7 @@ impl Model {
             count: 0,
             lost: 0,
             grants: Vec::new(),
+            telling: Telling::default(),
             reads: VecDeque::new(),
             others: VecDeque::new(),
             findings: Vec::new(),
@@ -104,6 +107,7 @@ impl Model {
     pub fn add(&mut self, entries: &[Entry]) {
         for entry in entries {
             self.count += 1;
+            self.telling.add(entry);
             let row = Row::new(&entry.row(), entry.tone());
             let rows = if row.tone == Tone::Quiet { &mut self.reads } else { &mut self.others };
             if rows.len() == KEPT_EVENTS {

@@ -4,7 +4,6 @@
 //! and the user never did. Even so it is a match of words, and no proof of cause.
 
 mod parts;
-mod passages;
 mod place;
 mod reading;
 
@@ -15,10 +14,10 @@ use serde::{Deserialize, Serialize};
 
 pub use self::parts::Kind;
 use self::parts::Part;
-use self::passages::{Hit, Passage};
 pub use self::place::{Place, Source};
 use self::reading::{Reader, Reading};
 use super::explanation::Explanation;
+use super::passages::{self, Hit, Passage};
 use crate::analysis::Database;
 
 const QUOTED_CHARACTERS: usize = 400;

@@ -8,9 +8,9 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::passages::Hit;
 use super::reading::Reading;
 use crate::analysis::Database;
+use crate::analysis::answer::passages::Hit;
 
 #[derive(Serialize)]
 pub struct Place {

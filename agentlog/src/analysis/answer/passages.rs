@@ -5,7 +5,7 @@ use serde_json::Value;
 
 /// A whole plain text, or one string of a JSON one.
 pub struct Passage {
-    text: String,
+    pub text: String,
     /// The number of its first line, if the tool gave that beside it.
     start: Option<u64>,
 }

@@ -1,0 +1,162 @@
+//! A session as people think of it: what was asked, the calls that followed, and what each did.
+
+use std::collections::HashMap;
+
+use agentlog_ledger::store::Session;
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::chain::Prompt;
+use super::{Call, Finding, Severity, passages};
+use crate::analysis::Database;
+
+#[derive(Default)]
+pub struct Story {
+    pub home: Option<String>,
+    pub workspace: Option<String>,
+    pub turns: Vec<Turn>,
+    /// The findings that no call is behind.
+    pub outside: Vec<Flag>,
+}
+
+/// A prompt, and the calls that followed it.
+pub struct Turn {
+    pub prompt: Option<Prompt>,
+    pub deeds: Vec<Deed>,
+}
+
+/// A tool call with its effects.
+#[derive(Serialize, Deserialize)]
+pub struct Deed {
+    pub session: String,
+    #[serde(flatten)]
+    pub call: Call,
+    pub agent: Option<String>,
+    pub prompt_seq: Option<u64>,
+    pub failed: bool,
+    /// Absent if its end was not reported.
+    pub seconds: Option<f64>,
+    pub files_changed: u64,
+    /// The first thousand of those.
+    pub files: Vec<File>,
+    pub hosts: Vec<Host>,
+    #[serde(default)]
+    pub findings: Vec<Flag>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct File {
+    pub seq: u64,
+    pub path: String,
+    pub change: String,
+    pub in_workspace: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Host {
+    pub seq: u64,
+    pub name: String,
+    pub bytes_sent: Option<u64>,
+    pub reached: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Flag {
+    pub seq: u64,
+    pub rule: String,
+    pub severity: Severity,
+    pub summary: String,
+}
+
+impl Story {
+    /// Silenced findings are left out.
+    pub fn of(database: &Database, findings: &[Finding]) -> Result<Self> {
+        let intro = database.sessions().first().context("there is no session")?.session.intro();
+        let prompts: Vec<Prompt> = database.all(sql!("answer/story/prompts"), ())?;
+        let mut deeds: Vec<Deed> = database.all(sql!("answer/story/calls"), ())?;
+        let places: HashMap<_, _> =
+            deeds.iter().enumerate().map(|(at, it)| (it.call.id.clone(), at)).collect();
+        let mut outside = Vec::new();
+        for finding in findings.iter().filter(|it| it.stands()) {
+            let Finding { seq, rule, severity, summary, tool_call, .. } = finding;
+            let place = tool_call.as_ref().and_then(|id| places.get(id));
+            place.map_or(&mut outside, |at| &mut deeds[*at].findings).push(Flag {
+                seq: *seq,
+                rule: rule.clone(),
+                severity: *severity,
+                summary: summary.clone(),
+            });
+        }
+        let places: HashMap<_, _> = prompts.iter().zip(1..).map(|(it, at)| (it.seq, at)).collect();
+        let prompts = [None].into_iter().chain(prompts.into_iter().map(Some));
+        let mut turns: Vec<_> = prompts.map(|prompt| Turn { prompt, deeds: Vec::new() }).collect();
+        for deed in deeds {
+            let at = deed.prompt_seq.and_then(|seq| places.get(&seq).copied());
+            turns[at.unwrap_or(0)].deeds.push(deed);
+        }
+        turns.retain(|turn| turn.prompt.is_some() || !turn.deeds.is_empty());
+        Ok(Self {
+            home: intro.user.as_ref().and_then(|it| it.home.clone()),
+            workspace: intro.command.as_ref().map(|it| it.cwd.clone()),
+            turns,
+            outside,
+        })
+    }
+
+    /// Each call with its prompt.
+    pub fn deeds(&self) -> impl Iterator<Item = (&Deed, Option<&Prompt>)> {
+        self.turns.iter().flat_map(|turn| turn.deeds.iter().map(|it| (it, turn.prompt.as_ref())))
+    }
+}
+
+/// What opening a call shows.
+#[derive(Serialize, Deserialize)]
+pub struct Inside {
+    pub id: String,
+    pub input: Option<String>,
+    /// Its excerpt in the ledger.
+    #[serde(skip_serializing)]
+    output: Option<String>,
+    #[serde(skip_serializing)]
+    output_hash: Option<String>,
+    pub output_size: Option<u64>,
+    pub programs_run: u64,
+    /// The first few of those.
+    pub programs: Vec<Program>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Program {
+    pub seq: u64,
+    pub process: u64,
+    pub argv: Vec<String>,
+    pub real_name: Option<String>,
+    pub exit_code: Option<i64>,
+    pub signal: Option<String>,
+}
+
+/// A call's output as the model read it, without the JSON in which an agent reports it.
+pub struct Output {
+    pub text: String,
+    /// Otherwise the rest was erased, withheld or never kept.
+    pub is_whole: bool,
+}
+
+impl Inside {
+    /// Of the call that has this id, or else of each.
+    pub fn of(database: &Database, id: Option<&str>) -> Result<Vec<Self>> {
+        database.all(sql!("answer/story/insides"), json!({ "id": id }))
+    }
+
+    /// Absent if none was reported.
+    pub fn output(&self, session: &Session) -> Option<Output> {
+        let excerpt = self.output.as_ref()?;
+        let (passages, is_stored) = passages::read(session, &self.output_hash, &self.output);
+        let texts = passages.iter().map(|it| it.text.trim_end()).filter(|it| !it.is_empty());
+        Some(Output {
+            text: texts.collect::<Vec<_>>().join("\n"),
+            is_whole: is_stored || Some(excerpt.len() as u64) >= self.output_size,
+        })
+    }
+}

@@ -1,0 +1,62 @@
+//! The answer on the first screen: the gravest finding, what left, and who and what was behind it.
+
+use agentlog_ledger::wording::thousands;
+
+use super::inquiry::Inquiry;
+use super::parts::{Link, Statement};
+use crate::analysis::answer::{Absence, Severity, Summary, Topic};
+use crate::present::answer::findings;
+
+const MOST_LEAKS: usize = 3;
+
+pub struct Lead {
+    pub level: &'static str,
+    pub headline: Link,
+    pub tally: String,
+    pub statements: Vec<Statement>,
+}
+
+impl Lead {
+    pub fn of(summary: &Summary, inquiry: &Inquiry) -> Self {
+        let coverage = &summary.record.gaps;
+        let gravest = summary.findings.iter().find(|it| it.stands() && it.severity > Severity::Low);
+        let mut statements = Statement::list("What left", left(summary, inquiry));
+        statements.extend(gravest.into_iter().flat_map(|it| inquiry.account(it)));
+        let nothing = match coverage.absence(Topic::Findings) {
+            Absence::Proven => "No finding is high or medium",
+            Absence::NotSeen => "No high or medium finding was seen, in a record that has gaps",
+            Absence::Withheld => "This record cannot show whether there was a finding",
+        };
+        let all = Link { to: "findings".into(), text: nothing.into() };
+        Self {
+            level: gravest.map_or("", |it| it.severity.name()),
+            headline: gravest.map_or(all, |it| Link::finding(it.seq, &it.rule).saying(&it.summary)),
+            tally: findings::tally_within(&summary.findings, coverage),
+            statements,
+        }
+    }
+}
+
+fn left(summary: &Summary, Inquiry { leaks, .. }: &Inquiry) -> Vec<Statement> {
+    let mut statements: Vec<_> = (leaks.iter().take(MOST_LEAKS))
+        .map(|it| Statement::linked("", it.call.map_or(Link::event(it.seq), Link::call), &it.text))
+        .collect();
+    if let more @ 1.. = leaks.len().saturating_sub(MOST_LEAKS) {
+        let link = Link { to: "findings".into(), text: format!("{} more", thousands(more as u64)) };
+        statements.push(Statement::linked("", link, ""));
+    }
+    if leaks.is_empty() {
+        let coverage = &summary.record.gaps;
+        let text =
+            match [Topic::Files, Topic::Network, Topic::Findings].map(|it| coverage.absence(it)) {
+                absences if absences.contains(&Absence::Withheld) => {
+                    "cannot tell, as lines are withheld"
+                }
+                _ => "no secret or private file was traced to a host",
+            };
+        statements.push(Statement::new("", text));
+        let hosts = Link { to: "hosts".into(), text: "The hosts that it contacted".into() };
+        statements.extend((!summary.network.is_empty()).then(|| Statement::linked("", hosts, "")));
+    }
+    statements
+}
