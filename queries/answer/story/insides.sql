@@ -1,7 +1,10 @@
 -- The texts and programs of the tool call $id, or else of each. An agent's own wrappers are left out.
 WITH
 stored AS (
-    SELECT tool_call AS id, arg_min(hash, seq) FILTER (role = 'output') AS output_hash FROM texts GROUP BY ALL
+    SELECT tool_call AS id, arg_min(hash, seq) AS output_hash, arg_min(missed, seq) AS output_missed
+    FROM texts
+    WHERE role = 'output'
+    GROUP BY ALL
 ),
 started AS (
     SELECT tool_call AS id, count(*) AS programs_run, list({
@@ -15,7 +18,8 @@ started AS (
     WHERE NOT inherited AND role = 'tool' AND exec_seq NOT IN (SELECT seq FROM wrappers)
     GROUP BY ALL
 )
-SELECT id, input, output, output_hash, output_size, coalesce(programs_run, 0) AS programs_run, coalesce(programs, []) AS programs
+SELECT id, input, output, output_hash, output_missed, output_size,
+    coalesce(programs_run, 0) AS programs_run, coalesce(programs, []) AS programs
 FROM tool_calls
 LEFT JOIN stored USING (id)
 LEFT JOIN started USING (id)

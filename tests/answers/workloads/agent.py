@@ -31,7 +31,7 @@ def call(name, step):
         draft = pathlib.Path(step["write"] + ".tmp.1")
         draft.write_text(step["text"])
         draft.rename(step["write"])
-    report("tool_result", id=name)
+    report("tool_result", id=name, output=step.get("output"))
 
 
 for number, step in enumerate(json.loads(pathlib.Path(PLAN).read_text())):

@@ -54,7 +54,8 @@ with sync_playwright() as playwright:
         page.emulate_media(color_scheme=scheme)
         page.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
         seen["paper"][scheme] = page.evaluate(
-            "document.querySelector('canvas').getContext('2d').getImageData(0, 0, 1, 1).data[0]"
+            "(pen => (pen.drawImage(document.querySelector('canvas'), 0, 0), "
+            "pen.getImageData(0, 0, 1, 1).data[0]))(new OffscreenCanvas(1, 1).getContext('2d'))"
         )
     page.set_viewport_size({"width": 390, "height": 844})
     seen["phone_width"] = page.evaluate("document.documentElement.scrollWidth")

@@ -52,7 +52,8 @@ fn collect(value: Value, start: Option<u64>, passages: &mut Vec<Passage>) {
         Value::Object(fields) => {
             let is_start = |name: &str| name.replace('_', "").eq_ignore_ascii_case("startline");
             let start = fields.iter().find(|(name, _)| is_start(name)).and_then(|it| it.1.as_u64());
-            fields.into_iter().for_each(|(_, item)| collect(item, start, passages));
+            let content = fields.into_iter().filter(|(name, _)| name != "type");
+            content.for_each(|(_, item)| collect(item, start, passages));
         }
         _ => {}
     }

@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 
+use agentlog_ledger::event::version::Missed;
 use agentlog_ledger::store::Session;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::chain::Prompt;
 use super::{Call, Finding, Severity, passages};
@@ -120,6 +121,9 @@ pub struct Inside {
     output: Option<String>,
     #[serde(skip_serializing)]
     output_hash: Option<String>,
+    /// Why the recorder did not store it.
+    #[serde(skip_serializing)]
+    output_missed: Option<Missed>,
     pub output_size: Option<u64>,
     pub programs_run: u64,
     /// The first few of those.
@@ -139,8 +143,8 @@ pub struct Program {
 /// A call's output as the model read it, without the JSON in which an agent reports it.
 pub struct Output {
     pub text: String,
-    /// Otherwise the rest was erased, withheld or never kept.
-    pub is_whole: bool,
+    /// Why this is only its start.
+    pub cut: Option<Missed>,
 }
 
 impl Inside {
@@ -153,10 +157,15 @@ impl Inside {
     pub fn output(&self, session: &Session) -> Option<Output> {
         let excerpt = self.output.as_ref()?;
         let (passages, is_stored) = passages::read(session, &self.output_hash, &self.output);
-        let texts = passages.iter().map(|it| it.text.trim_end()).filter(|it| !it.is_empty());
+        // An agent's report repeats the call's input, which the model is not given again.
+        let input: Value = self.input.as_deref().and_then(|it| it.parse().ok()).unwrap_or_default();
+        let is_echo = |text: &str| input.as_object().is_some_and(|it| it.values().any(|it| it == text));
+        let texts = passages.iter().filter(|it| passages.len() == 1 || !is_echo(&it.text));
+        let texts = texts.map(|it| it.text.trim_end()).filter(|it| !it.is_empty());
+        let is_whole = is_stored || Some(excerpt.len() as u64) >= self.output_size;
         Some(Output {
             text: texts.collect::<Vec<_>>().join("\n"),
-            is_whole: is_stored || Some(excerpt.len() as u64) >= self.output_size,
+            cut: (!is_whole).then(|| self.output_missed.unwrap_or(Missed::Erased)),
         })
     }
 }

@@ -114,7 +114,7 @@ fn open(
         let rest = json!({
             "programs_run": inside.programs_run, "programs": inside.programs, "input": inside.input,
             "output": output.as_ref().map(|it| &it.text),
-            "output_is_whole": output.as_ref().map(|it| it.is_whole),
+            "output_is_whole": output.as_ref().map(|it| it.cut.is_none()),
             "diff": diffs.iter().flat_map(FileDiff::text).collect::<String>(),
         });
         let (columns, record) = ([&COLUMNS[..], &INSIDE].concat(), record(deed, prompt, rest)?);

@@ -39,7 +39,11 @@ impl Lead {
 
 fn left(summary: &Summary, Inquiry { leaks, .. }: &Inquiry) -> Vec<Statement> {
     let mut statements: Vec<_> = (leaks.iter().take(MOST_LEAKS))
-        .map(|it| Statement::linked("", it.call.map_or(Link::event(it.seq), Link::call), &it.text))
+        .map(|it| {
+            let link = it.call.map_or(Link::event(it.seq), Link::call);
+            let text = format!("In {}:", link.text);
+            Statement::linked("", link.saying(text), &it.text)
+        })
         .collect();
     if let more @ 1.. = leaks.len().saturating_sub(MOST_LEAKS) {
         let link = Link { to: "findings".into(), text: format!("{} more", thousands(more as u64)) };

@@ -1,5 +1,6 @@
 //! Tells one tool call in full, for `calls SESSION N`.
 
+use agentlog_ledger::event::version::Missed;
 use agentlog_ledger::wording::{count, thousands};
 
 use super::{Line, Tone, chain, clock, excerpt, story};
@@ -64,9 +65,10 @@ pub fn program(Program { argv, real_name, exit_code, signal, .. }: &Program) -> 
 pub fn about_output(output: Option<&Output>) -> String {
     match output {
         None => "none was reported".into(),
-        Some(Output { is_whole: false, .. }) => {
-            "only its start: the rest was erased, withheld or never kept".into()
+        Some(Output { cut: Some(Missed::Credential), .. }) => {
+            "not kept, as the call opened a credential file".into()
         }
+        Some(Output { cut: Some(why), .. }) => format!("only its start, as {}", why.explain()),
         Some(Output { text, .. }) if text.is_empty() => "empty".into(),
         Some(Output { text, .. }) => count(text.lines().count() as u64, "line"),
     }

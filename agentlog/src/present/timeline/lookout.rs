@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::hash::{BuildHasher, Hash, RandomState};
 
 use agentlog_agents::area::Area;
+use agentlog_agents::commands::Run;
 use agentlog_agents::sensitive::{self, CLASSES};
 use agentlog_ledger::event::file::Location;
 use agentlog_ledger::event::{Group, Kind, Line, Payload};
@@ -29,7 +30,7 @@ impl From<Weight> for Urgency {
 pub struct Lookout {
     workspace: String,
     home: String,
-    /// An agent has begun to report, and its calls say more than the programs that they start.
+    /// An agent has started or reported, and its calls say more than the programs that they start.
     has_story: bool,
     hasher: RandomState,
     seen: HashSet<u64>,
@@ -64,7 +65,10 @@ impl Lookout {
                 let peer = entry.peer.as_ref().map(ToString::to_string);
                 notable_if(line.kind != Some(Kind::Accept) && self.is_new((entry.program(), peer)))
             }
-            (_, Some(Kind::Exec)) if line.error.is_none() => notable_if(!self.has_story),
+            (Payload::Exec(exec), _) if line.error.is_none() => {
+                self.has_story = self.has_story || Run::of(exec).agent().is_some();
+                notable_if(!self.has_story)
+            }
             (_, Some(Kind::Prompt | Kind::Call)) => {
                 self.has_story = true;
                 Weight::Notable
@@ -101,6 +105,7 @@ impl Lookout {
         let is_packaged = matches!(area, Area::NodeModules | Area::PythonPackages | Area::Caches);
         let weight = match class {
             Some(at) if !is_owned(at) && !is_packaged => Weight::Suspect,
+            _ if line.kind == Some(Kind::Mkdir) && self.has_story => return Weight::Routine,
             _ if is_write && area.is_told() && path.starts_with('/') => Weight::Notable,
             _ => return Weight::Routine,
         };

@@ -3,7 +3,9 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use agentlog_ledger::event::Kind;
+use agentlog_ledger::event::claim::{Claim, Statement};
+use agentlog_ledger::event::{Kind, Payload};
+use agentlog_ledger::text::printable;
 
 use crate::analysis::answer::Severity;
 use crate::analysis::answer::story::Story;
@@ -55,7 +57,14 @@ impl Telling {
         if self.fresh.len() == MOST_FRESH {
             self.fresh.pop_front();
         }
-        self.fresh.push_back((entry.seq, Line::new("", lead + &entry.summary()).toned(tone)));
+        let words = match entry.payload() {
+            Some(Payload::Claim(Claim { statement: Statement::Call(call), .. })) => {
+                let subject = call.command.as_ref().or(call.paths.first()).or(call.host.as_ref());
+                printable(&subject.map_or(call.tool.clone(), |it| format!("{}: {it}", call.tool))).into_owned()
+            }
+            _ => entry.summary(),
+        };
+        self.fresh.push_back((entry.seq, Line::new("", lead + &words).toned(tone)));
     }
 
     pub fn fresh(&self) -> impl Iterator<Item = &Line> {
