@@ -159,7 +159,8 @@ impl Inside {
         let (passages, is_stored) = passages::read(session, &self.output_hash, &self.output);
         // An agent's report repeats the call's input, which the model is not given again.
         let input: Value = self.input.as_deref().and_then(|it| it.parse().ok()).unwrap_or_default();
-        let is_echo = |text: &str| input.as_object().is_some_and(|it| it.values().any(|it| it == text));
+        let is_echo =
+            |text: &str| input.as_object().is_some_and(|it| it.values().any(|it| it == text));
         let texts = passages.iter().filter(|it| passages.len() == 1 || !is_echo(&it.text));
         let texts = texts.map(|it| it.text.trim_end()).filter(|it| !it.is_empty());
         let is_whole = is_stored || Some(excerpt.len() as u64) >= self.output_size;

@@ -60,7 +60,8 @@ impl Telling {
         let words = match entry.payload() {
             Some(Payload::Claim(Claim { statement: Statement::Call(call), .. })) => {
                 let subject = call.command.as_ref().or(call.paths.first()).or(call.host.as_ref());
-                printable(&subject.map_or(call.tool.clone(), |it| format!("{}: {it}", call.tool))).into_owned()
+                printable(&subject.map_or(call.tool.clone(), |it| format!("{}: {it}", call.tool)))
+                    .into_owned()
             }
             _ => entry.summary(),
         };
