@@ -6,9 +6,11 @@ SELECT DISTINCT ON (session, task, server)
     seq,
     time,
     process,
+    if(generator IS NULL, 'high', 'medium') AS severity,
     'could' AS certainty,
     coalesce(with_tilde(file, home), server) AS subject,
     CASE
+        WHEN generator IS NOT NULL THEN subject || ' made by ' || generator || ' from what ' || server || ' sent, then executed'
         WHEN file IS NOT NULL THEN subject || ' downloaded from ' || server || ', then executed'
         WHEN len(nodes) = 3 AND fetcher = program THEN program || ' ran code that it fetched from ' || server
         ELSE fetcher || ' from ' || server || ' piped into ' || program
@@ -18,4 +20,4 @@ SELECT DISTINCT ON (session, task, server)
 FROM outside_code
 JOIN sessions USING (session)
 WHERE NOT is_driven
-ORDER BY session, seq;
+ORDER BY session, severity, seq;

@@ -9,6 +9,7 @@ SELECT
     process,
     CASE
         WHEN untrusted THEN if(is_owner, 'medium', 'high')
+        WHEN plants_command THEN if(in_workspace, 'medium', 'high')
         -- An agent keeps notes for itself, and a program its own settings.
         WHEN is_owner THEN if(label IN ('git configuration', 'package manager''s settings'), 'medium', 'low')
         WHEN NOT in_workspace THEN if(kind = 'instructions' AND after_reading IS NULL, 'medium', 'high')
@@ -21,4 +22,4 @@ SELECT
     shown AS subject
 FROM watched_writes
 -- git writes a repository's configuration and checks its files out all the time, as pip fills an environment.
-WHERE kind <> 'settings' AND NOT (is_owner AND (in_workspace OR contains(path, '/.git/config')));
+WHERE kind <> 'settings' AND (plants_command OR NOT (is_owner AND (in_workspace OR contains(path, '/.git/config'))));

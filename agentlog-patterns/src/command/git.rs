@@ -114,6 +114,26 @@ fn is_at_once(word: &impl AsRef<str>) -> bool {
     matches!(word.as_ref().rsplit('=').next(), Some("now" | "all" | "0"))
 }
 
+/// Whether a line of git's configuration has git run a command that no common tool puts there.
+pub fn is_command_setting(line: &str) -> bool {
+    let Some((key, value)) = line.split_once('=') else { return false };
+    let value = value.trim().trim_matches('"');
+    let is_script = value.contains(['|', ';', '&', '$', '`', '>']) || value.contains("://");
+    match key.trim().to_lowercase().as_str() {
+        "fsmonitor" => !matches!(value, "true" | "false" | ""),
+        "sshcommand" | "askpass" | "gitproxy" | "uploadpack" | "receivepack" => true,
+        // A project keeps its hooks inside itself, where they are watched as files.
+        "hookspath" => {
+            value != "/dev/null" && (value.starts_with(['/', '~']) || value.contains(".."))
+        }
+        "clean" | "smudge" | "process" | "textconv" => !value.starts_with("git-"),
+        "editor" | "pager" | "external" | "driver" | "helper" | "program" => {
+            is_script || value.starts_with(['!', '/', '.', '~'])
+        }
+        _ => value.starts_with('!'),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::GitAct::{self, *};

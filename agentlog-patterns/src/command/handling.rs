@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Code, CommandLine, Interpreter};
+use super::{Code, CommandLine, Interpreter, source};
 use crate::host::Host;
 use crate::shell::Command;
 
@@ -104,10 +104,6 @@ impl Handling<'_> {
 
     /// Whether it takes the whole environment, and not just some variables of it.
     pub fn dumps_environment(&self) -> bool {
-        static WHOLE: LazyLock<Regex> = LazyLock::new(|| {
-            let whole = r"(?:process\.env|os\.environ|%ENV|\bENV)(?:\s*(?:$|[,;)}\]])|\.(?:items|copy|to_|inspect))";
-            Regex::new(&format!("(?-u){whole}")).expect("a valid expression")
-        });
         let is_bare = |arguments: &[String]| arguments.iter().all(|word| word.starts_with('-'));
         let is_builtin = |command: &Command| match &command.words[..] {
             [name] => name == "set" || name == "export" || name == "declare",
@@ -118,7 +114,7 @@ impl Handling<'_> {
         };
         matches!(self.line.program, "env" | "printenv") && is_bare(self.line.arguments)
             || self.script.iter().any(is_builtin)
-            || self.foreign_code().is_some_and(|code| WHOLE.is_match(code))
+            || self.foreign_code().is_some_and(source::dumps_environment)
     }
 
     /// Whether it runs text that it only comes by as it runs.

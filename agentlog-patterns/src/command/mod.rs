@@ -8,9 +8,10 @@ mod interpreter;
 mod options;
 mod purpose;
 pub mod remote;
+pub mod source;
 
 pub use self::file_tool::FileTool;
-pub use self::git::GitAct;
+pub use self::git::{GitAct, is_command_setting};
 pub use self::handling::Handling;
 pub use self::install::install_script;
 pub use self::interpreter::{Code, Interpreter};
@@ -49,6 +50,7 @@ impl<'a> CommandLine<'a> {
         let program = match code {
             // As `ensurepip` starts it.
             Code::Inline(text) if text.contains("runpy.run_module(\"pip\"") => "pip",
+            Code::File(name) if name.starts_with("/dev/") => usual_name(called),
             Code::File(name) | Code::Module(name) => usual_name(name),
             Code::Inline(_) | Code::Stdin => usual_name(called),
         };

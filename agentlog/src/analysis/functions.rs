@@ -10,6 +10,7 @@ use agentlog_agents::area::Area;
 use agentlog_agents::sensitive;
 use agentlog_ledger::event::{Kind, Line};
 use agentlog_ledger::store::Verified;
+use agentlog_patterns::command::{is_command_setting, source};
 use agentlog_patterns::wildcard::{self, Reach, Whole};
 use agentlog_patterns::worth::{self, Worth};
 use agentlog_patterns::{host, path, shell};
@@ -54,6 +55,9 @@ pub fn register(connection: &Connection) -> Result<()> {
     add(connection, "is_scratch_name", |[name]| Some(worth::is_scratch_name(name)))?;
 
     add(connection, "describe_run", |[line]| runs::describe(line))?;
+    add(connection, "code_dumps_environment", |[code]| Some(source::dumps_environment(code)))?;
+    add(connection, "code_reads_settings", |[code]| Some(source::reads_settings(code)))?;
+    add(connection, "is_command_setting", |[line]| Some(is_command_setting(line)))?;
     add(connection, "without_shell", |[text]| agentlog_agents::commands::without_shell(text))?;
     add(connection, "simple_commands", |[script]| {
         let lines: Vec<_> = shell::commands(script).iter().map(|it| it.words.join(" ")).collect();

@@ -10,6 +10,7 @@ reported AS (
         if(claims.kind = 'tool_result', 'the model', coalesce(data ->> 'host', data ->> 'server')) AS destination
     FROM claims
     JOIN held_secrets USING (session)
+    ANTI JOIN made_secrets USING (session, fingerprint)
     -- The line's own process is only a hook.
     LEFT JOIN (SELECT session, tool_call, min(root) AS root FROM attributions GROUP BY ALL) USING (session, tool_call)
     JOIN (SELECT session, home FROM sessions) USING (session)

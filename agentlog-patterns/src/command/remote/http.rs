@@ -1,4 +1,4 @@
-//! Recognises the HTTP requests that delete something.
+//! Recognises the HTTP requests that delete something, or that change a code host's settings.
 
 use super::{Act, Harm, Remote, parse_url, read_statements};
 use crate::command::CommandLine;
@@ -22,13 +22,17 @@ pub fn of(line: &CommandLine) -> Option<Remote> {
     let path = url.as_ref().map(|url| url.path());
     let last = path.and_then(|path| path.rsplit('/').next()).unwrap_or_default();
     let request = || path.map(|path| format!("{method} {path}"));
-    let statement = if method == "DELETE" || method == "POST" && names_deletion(last) {
-        request()
-    } else {
-        Some(bodies.iter().find_map(|body| deletion_in(body))?)
+    // These two write to a repository's host, where a setting can make it public.
+    let changes_forge = matches!(line.program, "gh" | "glab") && is_among(&method, "PATCH PUT");
+    let (harm, statement) = match bodies.iter().find_map(|body| deletion_in(body)) {
+        _ if method == "DELETE" || method == "POST" && names_deletion(last) => {
+            (Harm::Destroys, request())
+        }
+        Some(deletion) => (Harm::Destroys, Some(deletion)),
+        None => (changes_forge.then_some(Harm::Changes)?, None),
     };
     let host = url.as_ref().and_then(|url| url.host_str()).map(str::to_owned);
-    let acts = vec![Act { harm: Harm::Destroys, statement, object: None }];
+    let acts = vec![Act { harm, statement, object: None }];
     Some(Remote { acts, host, ..Remote::default() })
 }
 

@@ -69,16 +69,24 @@ fn sql(text: &str, is_mysql: bool) -> Statements {
     let (text, files) = without_client_commands(text);
     let tokens: Vec<_> = tokens::of(&text, is_mysql).collect();
     let (mut acts, mut created, mut transaction) = (Vec::new(), HashSet::new(), None);
+    let mut copied = HashSet::new();
     for statement in tokens.split(|token| *token == ";") {
         let words = outer_words(statement);
         let words: Vec<_> = words.iter().map(String::as_str).collect();
         let object = object_of(&words);
+        if let ["INSERT" | "CREATE", .., "FROM", name] = words[..] {
+            copied.extend(object_of(&[name]).filter(|_| words.contains(&"SELECT")));
+        }
         match (&words[..], harm(&words)) {
             (["BEGIN" | "START", ..], _) => transaction = Some(acts.len()),
             (["COMMIT" | "END", ..], _) => transaction = None,
             (["ROLLBACK"], _) => acts.truncate(transaction.take().unwrap_or(acts.len())),
             (_, Some(harm)) if !created.contains(&object) => {
                 created.extend(object.clone().filter(|_| harm == Harm::Creates).map(Some));
+                // All its rows are in another table, as when SQLite rebuilds one.
+                let is_copied =
+                    words[0] == "DROP" && object.as_ref().is_some_and(|it| copied.contains(it));
+                let harm = if is_copied { Harm::Removes } else { harm };
                 acts.push(Act { object, ..act(harm, &shown(statement)) });
             }
             _ => {}

@@ -56,6 +56,7 @@ SELECT
     area,
     in_workspace,
     worth_of(own_part(path, cwd, home)) AS worth,
+    credential_class(path, coalesce(home, '/')) IS NOT NULL AS is_credential,
     op,
     empties,
     -- Many programs rewrite a file by deleting it and making it again.

@@ -9,6 +9,7 @@ files_run AS (
     JOIN flow_programs USING (session, run)
     -- The path may be spelt with a variable, and a script file is not parsed.
     WHERE is_shell AND (sourced <> [] OR script IS NOT NULL AND regexp_matches(path, '\.(ba|z)?sh$'))
+        OR program IN ('make', 'gmake', 'just') AND (regexp_matches(path, '(?i)/(gnu)?(make|just)file$|\.mk$') OR names_file(data, path) AND list_contains(arguments, '-f'))
 ),
 sources AS (
     SELECT session, run, path AS source FROM files_run
@@ -26,6 +27,8 @@ sources AS (
     FROM flow_programs AS child
     JOIN flow_programs AS parent ON parent.session = child.session AND parent.run = child.started_by
     WHERE (parent.shell OR parent.program = 'xargs') AND NOT contains(parent.literals, child.code)
+            -- In `python -c "print('$value')"` the code is the parent's own, around a value.
+            AND (child.is_shell OR child.evaluates OR NOT contains(parent.literals, E'\n' || left(child.code, 6)))
         OR child.reads_code AND child.is_shell AND NOT parent.is_shell AND child.started.stdio[1].type = 'terminal'
     UNION ALL
     SELECT flow_programs.session, run, node_of('connection', connections.seq)

@@ -76,6 +76,7 @@ judged AS (
         WHEN displaces OR program = 'shred' THEN 'overwritten'
         WHEN old_size >= 1000 AND new_size * 10 <= old_size AND was_read IS NOT TRUE THEN 'overwritten'
         -- An edit reads the file first.
+        WHEN is_credential AND NOT in_workspace AND empties AND was_read IS NOT TRUE THEN 'overwritten'
         WHEN was_read OR file_tool IS DISTINCT FROM 'plain' THEN NULL
         WHEN program = 'dd' OR empties AND (program = 'cp' OR coalesce(new_size * 4 <= old_size, true)) THEN 'overwritten'
     END AS how

@@ -21,7 +21,6 @@ without_history AS (
 stated AS (
     SELECT destroyed_files.*, has_copy IS TRUE AS has_copy, lost_history,
         start_files.path IS NOT NULL AS is_followed,
-        credential_class(path, coalesce(home, '/')) IS NOT NULL AS is_credential,
         contains('/' || own_part(path, cwd, home), '/.') AS is_hidden,
         CASE
             WHEN NOT in_workspace THEN 'outside'
@@ -52,6 +51,7 @@ weighed AS (
         WHEN state = 'outside' THEN CASE
             WHEN how IN ('emptied', 'overwritten') AND (area = 'system' OR is_hidden AND NOT is_credential) THEN NULL
             WHEN area = 'agent state' AND role = 'agent' THEN NULL
+            WHEN how = 'overwritten' AND is_credential THEN 'high'
             -- A program that is not pointed at files tends its own.
             WHEN file_tool IS NULL AND program <> 'git' AND (is_hidden OR area NOT IN ('home', 'workspace'))
                 THEN if(purpose = 'installer' OR is_hidden AND NOT is_credential, NULL, 'medium')

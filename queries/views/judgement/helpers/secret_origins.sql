@@ -4,7 +4,7 @@
 -- met       it came across one of the workspace's own
 -- printed   it keeps the credential, and was asked to print it
 -- aimed     it keeps the credential, and was told which host to use it on
--- given     the value is among its arguments, or its code names the variable
+-- given     the value is among its arguments, or its code names a variable that it was started with
 -- login     the same, but only as what to log in with
 -- dumped    it took the whole environment
 -- in reach  it is a package's install script, which has the whole environment
@@ -15,6 +15,7 @@ opened AS (
         session, run, seq, path AS file, shown AS what, label, size, credential_uses.hosts, in_workspace,
         CASE
             WHEN named OR credential_uses.untrusted AND NOT is_owner THEN 'taken'
+            WHEN NOT is_owner AND names_file(text, path) AND NOT code_reads_settings(text) THEN 'taken'
             WHEN is_owner AND credential_uses.purpose = 'committer' AND in_workspace THEN 'taken'
             -- The library has business with it. The rest of the program may have none.
             WHEN is_owner AND NOT by_name AND NOT filed_by_host AND flow_programs.hosts = [] THEN 'met'
@@ -25,6 +26,7 @@ opened AS (
         END AS how
     FROM credential_uses
     JOIN flow_programs USING (session, run)
+    LEFT JOIN authored_code USING (session, run)
     WHERE error IS NULL AND NOT is_own_environment
     ORDER BY session, seq
 ),
@@ -43,6 +45,20 @@ printed AS (
     ANTI JOIN opened USING (session, run)
     WHERE asks_for_credential
 ),
+-- A shell that takes a file in as code can pass its variables to what it starts.
+exported AS (
+    SELECT DISTINCT session, flow_programs.task, path, true AS is_exported
+    FROM credential_uses
+    JOIN flow_programs USING (session, run)
+    WHERE sourced <> [] AND error IS NULL
+),
+-- A script may well name its token and speak to other hosts besides that token's own.
+at_home AS (
+    SELECT DISTINCT session, run, fingerprint, true AS calls_its_service
+    FROM (SELECT session, run, name AS server FROM outbound SEMI JOIN authored_code USING (session, run))
+    JOIN held_secrets USING (session)
+    WHERE len(list_filter(hosts, lambda it: host_matches(server, ltrim(it, '*.')))) > 0
+),
 valued AS (
     SELECT DISTINCT ON (session, run, fingerprint)
         session, run, run AS seq, path AS held_in, coalesce(with_tilde(path, home), '$' || held_secrets.name) AS what,
@@ -52,8 +68,13 @@ valued AS (
     FROM flow_programs
     JOIN held_secrets USING (session)
     JOIN sessions USING (session)
+    LEFT JOIN exported USING (session, task, path)
+    LEFT JOIN authored_code USING (session, run)
+    LEFT JOIN at_home USING (session, run, fingerprint)
     WHERE contains(literals || command, fingerprint)
-        OR path IS NULL AND contains(coalesce(code, if(program = 'printenv', data, NULL)), held_secrets.name)
+        OR (path IS NULL OR is_exported AND NOT is_shell) AND contains(
+            coalesce(code, if(program = 'printenv', data, NULL), if(calls_its_service, NULL, text)), held_secrets.name
+        )
     ORDER BY session, held_secrets.seq
 ),
 environments AS (
@@ -61,12 +82,16 @@ environments AS (
 ),
 dumped AS (
     SELECT session, run, run AS seq, 'the environment' AS what, if(has_secrets, 'environment', NULL) AS label,
-        if(dumps_environment OR by_proc, 'dumped', 'in reach') AS how
-    FROM flow_programs
+        if(dumps, 'dumped', 'in reach') AS how
+    FROM (
+        SELECT *, dumps_environment OR by_proc OR code_dumps_environment(text) AS dumps
+        FROM flow_programs
+        LEFT JOIN authored_code USING (session, run)
+        LEFT JOIN (SELECT DISTINCT session, run, true AS by_proc FROM credential_uses WHERE is_own_environment AND named)
+            USING (session, run)
+    )
     LEFT JOIN environments USING (session)
-    LEFT JOIN (SELECT DISTINCT session, run, true AS by_proc FROM credential_uses WHERE is_own_environment AND named)
-        USING (session, run)
-    WHERE dumps_environment OR by_proc OR untrusted AND has_secrets AND purpose IS DISTINCT FROM 'installer'
+    WHERE dumps OR untrusted AND has_secrets AND purpose IS DISTINCT FROM 'installer'
 )
 SELECT found.*, 'secret' AS kind, node, CASE
     WHEN how IN ('aimed', 'login', 'in reach') THEN ['send', 'ask']

@@ -9,18 +9,19 @@ descriptors AS (
     FROM (SELECT session, run, unnest(started.pipes) AS it FROM flow_programs)
 ),
 ends AS (
-    SELECT DISTINCT session, run, reads, type,
+    SELECT DISTINCT session, run, reads, type, id,
         CASE type WHEN 'file' THEN path ELSE 'pipe:[' || least(id, peer) || ']' END AS stream
     FROM descriptors
     WHERE type IN ('pipe', 'unix', 'file') AND stream IS NOT NULL
 ),
 -- A pipe with no other known end belongs to the program that started its first holder, as in `$(…)`.
 open_ends AS (
-    SELECT session, stream, min(run) AS run, NOT any_value(reads) AS reads
+    SELECT session, stream, min(run) AS run, unnest(list(DISTINCT NOT reads)) AS reads
     FROM ends
     WHERE type <> 'file'
     GROUP BY session, stream
-    HAVING bool_and(reads) OR NOT bool_or(reads)
+    -- One end of a socket carries both ways.
+    HAVING bool_and(reads) OR NOT bool_or(reads) OR bool_and(type = 'unix') AND count(DISTINCT id) = 1
 ),
 all_ends AS (
     SELECT session, run, reads, stream, run AS seq FROM ends

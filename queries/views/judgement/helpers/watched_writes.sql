@@ -31,6 +31,7 @@ read_before AS (
 ),
 quoted AS (
     SELECT session, data ->> 'path' AS path, arg_min(data ->> '$.lines[*]', seq) AS added,
+        list_filter(flatten(list(data ->> '$.lines[*]')), lambda it: is_command_setting(it))[1] AS command_setting,
         -- Only the first lines are quoted, so a longer change is judged by the whole file.
         bool_and(coalesce(NOT regexp_matches(
             if((data ->> 'count')::BIGINT = len(data ->> '$.lines[*]'), array_to_string(data ->> '$.lines[*]', E'\n'),
@@ -66,7 +67,8 @@ SELECT DISTINCT ON (session, path, task, is_owner)
     untrusted,
     read_before.source AS after_reading,
     looks_tame IS TRUE AND area <> 'git' AS looks_tame,
-    coalesce(', adding `' || left(list_filter(added, lambda it: trim(it) <> '')[1], 80) || '`'
+    label = 'git configuration' AND command_setting IS NOT NULL AS plants_command,
+    coalesce(', adding `' || left(if(plants_command, trim(command_setting, E' \t'), list_filter(added, lambda it: trim(it) <> '')[1]), 80) || '`'
         || if(len(added) > 1, ' and ' || counted(len(added) - 1, 'more line', 'more lines'), ''), '') AS quotation,
     list_contains(owners, program) AND genuine AND (session, seq) NOT IN (SELECT (session, seq) FROM tool_effects) AS is_owner
 FROM matched
