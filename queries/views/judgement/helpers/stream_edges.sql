@@ -27,6 +27,13 @@ all_ends AS (
     SELECT session, run, reads, stream, run AS seq FROM ends
     UNION ALL
     SELECT session, started_by, reads, stream, run FROM open_ends JOIN flow_programs USING (session, run)
+    UNION
+    -- A shell that sources `<(…)` reads the pipe itself, although what it starts holds that end too.
+    SELECT child.session, parent.run, true, 'pipe:[' || child.started.stdio[2].id || ']', child.run
+    FROM flow_programs AS child
+    JOIN flow_programs AS parent ON parent.session = child.session AND parent.run = child.started_by
+    WHERE child.started.stdio[2].type = 'pipe' AND child.started.stdio[2] <> parent.started.stdio[2]
+        AND len(list_filter(parent.sourced, lambda it: it ^@ '<(' AND contains(it, child.program))) > 0
 ),
 -- The first release did not record descriptors. There, neighbours that ran at once may have had a pipe.
 unknown AS (
