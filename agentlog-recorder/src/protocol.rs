@@ -78,7 +78,13 @@ pub enum Notice {
 pub enum Errand {
     /// If a sink is the desktop, a socket comes along. It takes a title and a body, a line each, and
     /// answers with a line that holds an exit status.
-    Alerts { store: PathBuf, session: Id, sinks: Vec<AlertSink> },
+    Alerts {
+        store: PathBuf,
+        session: Id,
+        sinks: Vec<AlertSink>,
+        /// The agent is root, so no file needs keeping from it, and the store may be root's alone.
+        is_roots: bool,
+    },
     /// The file for the tokens comes along. Each later message is the text of an anchor.
     Timestamps { authority: String },
 }

@@ -37,6 +37,22 @@ impl Identity {
         unsafe { command.pre_exec(move || identity.assume()) };
     }
 
+    /// As [`Self::apply_to`], but the program starts with leave to read any file.
+    pub fn apply_to_reader(&self, command: &mut Command) {
+        let (identity, kept) = (self.clone(), CapabilitySet::DAC_READ_SEARCH);
+        let assume = move || {
+            thread::set_keep_capabilities(true)?;
+            identity.assume()?;
+            let kept = kept & thread::capabilities(None)?.permitted;
+            let sets = CapabilitySets { effective: kept, permitted: kept, inheritable: kept };
+            thread::set_capabilities(None, sets)?;
+            kept.iter()
+                .try_for_each(|it| Ok(thread::configure_capability_in_ambient_set(it, true)?))
+        };
+        // SAFETY: `assume` only makes system calls, so it is safe between fork and exec.
+        unsafe { command.pre_exec(assume) };
+    }
+
     /// Takes this user's file permissions, and the id `stranger` for everything else.
     ///
     /// Signals and tracing go by the real and effective ids, and files by the file system ids.

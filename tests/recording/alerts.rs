@@ -91,6 +91,7 @@ fn a_high_finding_reaches_each_destination_once_while_the_agent_runs() {
 fn ordinary_work_sends_nothing_and_a_last_act_is_still_sent() {
     let server = webhook();
     let scratch = with_secret(&format!("webhook = '{}'", server.url));
+    fs::set_permissions(scratch.root(), PermissionsExt::from_mode(0o700)).unwrap();
     scratch.record_shell("echo one >notes; cat notes");
     final_verdict(&scratch);
     assert_eq!(server.requests().len(), 0);
@@ -133,7 +134,7 @@ fn the_agent_cannot_end_the_sender_and_its_death_is_sealed() {
     let mut running = Running::record(&scratch, &["--user", NOBODY_IN_PARTICULAR], &script);
     wait_until("the recorder is named", || !of_kind(&scratch, "recorder").is_empty());
     let pid = companion(&scratch);
-    assert_eq!(status_field(pid, "CapPrm").unwrap(), "0000000000000000");
+    wait_until("it has no capability", || status_field(pid, "CapPrm").unwrap() == "0".repeat(16));
     scratch.write("pid", pid.to_string());
     running.resume();
     assert_contains(&running.reach_pause(), "not permitted");

@@ -6,7 +6,7 @@
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
-use std::process::{Command, Stdio};
+use std::process::{Child, Stdio};
 use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 use std::{env, iter, thread};
@@ -16,7 +16,7 @@ use agentlog_ledger::event::session::Warning;
 use agentlog_ledger::store::{AlertSink, COMPANIONS, StoreWriter, layout};
 use agentlog_sys::channel::Channel;
 use agentlog_sys::credentials::Identity;
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::anchor_delivery::bare_command;
 use crate::protocol::Errand;
@@ -38,61 +38,74 @@ pub struct Companion {
 pub struct Started {
     /// What stops if it fails: `alerts` or `timestamps`.
     job: &'static str,
-    running: Result<(std::process::Child, Channel)>,
+    running: Result<(Child, Channel)>,
 }
 
-/// Call these two while this process may still change its uid.
-pub fn alerts(store: &StoreWriter, session: Id, user: &Identity) -> Option<Started> {
-    let sinks = Some(store.settings().alerts.clone()).filter(|it| !it.is_empty())?;
-    let start = || {
-        let has_desktop = sinks.iter().any(|it| matches!(it, AlertSink::Desktop));
-        let courier = has_desktop.then(|| courier(user)).transpose()?;
-        let errand = Errand::Alerts { store: store.path().into(), session, sinks };
-        start(&errand, courier, user).map(|(child, _, reports)| (child, reports))
-    };
-    Some(Started { job: "alerts", running: start() })
+/// Use it while this process may still change its uid.
+pub struct Starter<'a> {
+    pub store: &'a StoreWriter,
+    pub session: Id,
+    /// Whom the agent runs as.
+    pub user: Identity,
+    pub is_called_by_root: bool,
 }
 
-/// Also gives the channel that takes the anchors.
-pub fn timestamps(
-    store: &StoreWriter,
-    session: Id,
-    user: &Identity,
-) -> (Option<Started>, Option<Channel>) {
-    let Some(authority) = store.settings().authority.clone() else { return (None, None) };
-    let mut anchors = None;
-    let running = store.create_file(session, layout::TIMESTAMPS).and_then(|file| {
-        let (child, orders, reports) =
-            start(&Errand::Timestamps { authority }, Some(file.into()), user)?;
-        anchors = Some(orders);
-        Ok((child, reports))
-    });
-    (Some(Started { job: "timestamps", running }), anchors)
-}
+impl Starter<'_> {
+    pub fn alerts(&self) -> Option<Started> {
+        let sinks = Some(self.store.settings().alerts.clone()).filter(|it| !it.is_empty())?;
+        let start = || {
+            let has_desktop = sinks.iter().any(|it| matches!(it, AlertSink::Desktop));
+            let courier = has_desktop.then(|| courier(&self.user)).transpose()?;
+            let (store, is_roots) = (self.store.path().into(), self.user.uid == 0);
+            let errand = Errand::Alerts { store, session: self.session, sinks, is_roots };
+            self.start(&errand, courier).map(|(child, _, reports)| (child, reports))
+        };
+        Some(Started { job: "alerts", running: start() })
+    }
 
-fn start(
-    errand: &Errand,
-    descriptor: Option<OwnedFd>,
-    user: &Identity,
-) -> Result<(std::process::Child, Channel, Channel)> {
-    let ((orders, input), (reports, output)) = (UnixStream::pair()?, UnixStream::pair()?);
-    let program = env::current_exe()?.with_file_name("agentlog");
-    let mut command = bare_command(&program);
-    command.arg("companion").stdin(OwnedFd::from(input)).stdout(OwnedFd::from(output));
-    let uid = if user.uid == COMPANIONS { COMPANIONS - 1 } else { COMPANIONS };
-    Identity { uid, gid: COMPANIONS, groups: Vec::new() }.apply_to(&mut command);
-    let child = (command.spawn())
-        .with_context(|| format!("cannot start {} as uid {uid}", program.display()))?;
-    let orders = Channel::from(orders);
-    orders.set_patience(Duration::from_secs(1))?;
-    orders.send_with(errand, descriptor.as_ref().map(AsFd::as_fd).as_slice())?;
-    Ok((child, orders, reports.into()))
+    /// Also gives the channel that takes the anchors.
+    pub fn timestamps(&self) -> (Option<Started>, Option<Channel>) {
+        let Some(authority) = self.store.settings().authority.clone() else { return (None, None) };
+        let mut anchors = None;
+        let running = self.store.create_file(self.session, layout::TIMESTAMPS).and_then(|file| {
+            let (child, orders, reports) =
+                self.start(&Errand::Timestamps { authority }, Some(file.into()))?;
+            anchors = Some(orders);
+            Ok((child, reports))
+        });
+        (Some(Started { job: "timestamps", running }), anchors)
+    }
+
+    fn start(
+        &self,
+        errand: &Errand,
+        descriptor: Option<OwnedFd>,
+    ) -> Result<(Child, Channel, Channel)> {
+        let ((orders, input), (reports, output)) = (UnixStream::pair()?, UnixStream::pair()?);
+        let program = env::current_exe()?.with_file_name("agentlog");
+        let mut command = bare_command(&program);
+        command.arg("companion").stdin(OwnedFd::from(input)).stdout(OwnedFd::from(output));
+        let uid = if self.user.uid == COMPANIONS { COMPANIONS - 1 } else { COMPANIONS };
+        let identity = Identity { uid, gid: COMPANIONS, groups: Vec::new() };
+        // Root has just run this very program, which may lie where only root can load it.
+        match self.is_called_by_root {
+            true => identity.apply_to_reader(&mut command),
+            false => identity.apply_to(&mut command),
+        }
+        let child = command.spawn().with_context(|| {
+            format!("cannot start {} as uid {uid}; install it for all users", program.display())
+        })?;
+        let orders = Channel::from(orders);
+        orders.set_patience(Duration::from_secs(1))?;
+        orders.send_with(errand, descriptor.as_ref().map(AsFd::as_fd).as_slice())?;
+        Ok((child, orders, reports.into()))
+    }
 }
 
 /// It ends when its socket closes.
 fn courier(user: &Identity) -> io::Result<OwnedFd> {
     let (ours, theirs) = UnixStream::pair()?;
-    let mut command: Command = bare_command("/bin/sh");
+    let mut command = bare_command("/bin/sh");
     command.args(["-c", COURIER]).stderr(Stdio::null());
     command.env("DBUS_SESSION_BUS_ADDRESS", format!("unix:path=/run/user/{}/bus", user.uid));
     command.stdin(OwnedFd::from(theirs.try_clone()?)).stdout(OwnedFd::from(theirs));
@@ -111,7 +124,10 @@ impl Started {
                     .filter(|(at, _)| *at < MOST_WARNINGS)
                     .for_each(|(_, warning)| drop(report.send(warning)));
                 let status = child.wait()?;
-                anyhow::ensure!(status.success(), "the program for them ended ({status})");
+                ensure!(
+                    status.success(),
+                    "the program for them ended ({status}); see recorder.log"
+                );
                 Ok(())
             });
             if let Err(error) = ended {

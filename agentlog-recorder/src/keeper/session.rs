@@ -21,7 +21,7 @@ use rustix::thread::CapabilitySet;
 use super::admission::admit;
 use super::anchors::Anchors;
 use super::children::{FirstBlock, fork_worker};
-use super::companions::{self, Companion, Started};
+use super::companions::{Companion, Started, Starter};
 use super::contents::ContentsServer;
 use super::diagnostics::Log;
 use super::quota::Quota;
@@ -106,8 +106,8 @@ pub fn keep(
         warnings: unshared.into_iter().chain(exposed).collect(),
     };
     let (worker, link) = fork_worker(worker, launcher)?;
-    let alerts = companions::alerts(&store, session, &user);
-    let (timestamps, stamper) = companions::timestamps(&store, session, &user);
+    let starter = Starter { store: &store, session, user, is_called_by_root: caller.uid == 0 };
+    let (alerts, (timestamps, stamper)) = (starter.alerts(), starter.timestamps());
     confine(CapabilitySet::empty()).context("cannot give up capabilities")?;
     let [alerts, timestamps] = [alerts, timestamps].map(|it| it.map(Started::listen));
     let anchors = Anchors::start(&store, &header, start, stamper);

@@ -23,13 +23,15 @@ use self::outbox::Keeper;
 pub fn run() -> Result<()> {
     // The recorder's shelter from the kernel's killer was inherited, and DuckDB must not have it.
     let _ = std::fs::write("/proc/self/oom_score_adj", "0");
-    confine(CapabilitySet::empty())?;
     let (orders, reports) = (channel(io::stdin())?, channel(io::stdout())?);
     let mut first =
         (orders.receive_frame().ok().flatten()).context("only the recorder starts this command")?;
     let (keeper, descriptor) = (Keeper::new(reports), first.descriptors.pop());
-    match first.parse()? {
-        Errand::Alerts { store, session, sinks } => {
+    let errand = first.parse()?;
+    let reads_all = matches!(errand, Errand::Alerts { is_roots: true, .. });
+    confine(if reads_all { CapabilitySet::DAC_READ_SEARCH } else { CapabilitySet::empty() })?;
+    match errand {
+        Errand::Alerts { store, session, sinks, .. } => {
             sentry::run(&store, session, sinks, descriptor.map(Into::into), &keeper)
         }
         Errand::Timestamps { authority } => {
