@@ -31,11 +31,21 @@ pub struct Outcome {
     pub contents: Option<Inventory>,
     /// For the last sound block that a trusted timestamp authority vouches for.
     pub proof: Option<Proof>,
+    /// The session has timestamps, and no authority was named to check them against.
+    pub has_unchecked_stamps: bool,
 }
 
 impl Outcome {
     fn bare(session: Option<Id>, standing: Standing, detail: String) -> Self {
-        Self { session, standing, detail, report: None, contents: None, proof: None }
+        Self {
+            session,
+            standing,
+            detail,
+            report: None,
+            contents: None,
+            proof: None,
+            has_unchecked_stamps: false,
+        }
     }
 }
 
@@ -283,8 +293,18 @@ impl Audit {
             }
             None => (Standing::Verdict(report.verdict), report.detail.clone()),
         };
+        let has_unchecked_stamps =
+            self.authority.is_none() && session.stamps().is_ok_and(|it| !it.is_empty());
         let session = Some(session.id()).filter(|id| *id != Id::ZERO);
-        Ok(Outcome { session, standing, detail, report: Some(report), contents, proof })
+        Ok(Outcome {
+            session,
+            standing,
+            detail,
+            report: Some(report),
+            contents,
+            proof,
+            has_unchecked_stamps,
+        })
     }
 
     /// `None` if nothing says that the session ever existed.

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::analysis::answer::Finding;
-use crate::present::answer::chain;
+use crate::present::answer::findings;
 use crate::present::{shell_words, shorten};
 
 const LONGEST_TEXT: usize = 500;
@@ -33,7 +33,7 @@ pub struct Alert {
 
 impl Alert {
     pub fn of_finding(session: &Session, finding: &Finding) -> Self {
-        let cause = chain::in_brief(&finding.chain, 200);
+        let cause = findings::cause_in_brief(finding, LONGEST_TEXT);
         let alert = Self::of_trouble(session, &finding.summary, "why");
         Self {
             alert: "finding",

@@ -17,6 +17,8 @@ const JOURNAL: &str = "/run/systemd/journal/socket";
 
 pub struct Destination {
     pub sink: AlertSink,
+    /// Its place in the settings, if there are several.
+    pub number: Option<usize>,
     /// The way to the user's desktop.
     pub courier: Option<UnixStream>,
 }
@@ -26,14 +28,15 @@ impl Recipient for Destination {
     const NOUN: &str = "alert";
     const CODES: [&str; 2] = ["alert_failed", "alert_recovered"];
 
-    fn name(&self) -> &'static str {
-        match self.sink {
+    fn name(&self) -> String {
+        let kind = match self.sink {
             AlertSink::Webhook(_) => "the webhook",
             AlertSink::Slack(_) => "Slack",
             AlertSink::Command { .. } => "the command",
             AlertSink::Journal => "the journal",
             AlertSink::Desktop => "the desktop",
-        }
+        };
+        self.number.map_or(kind.into(), |number| format!("{kind} (destination {number})"))
     }
 
     fn deliver(&mut self, alert: &Alert) -> Result<()> {

@@ -43,7 +43,7 @@ pub trait Recipient: Send + 'static {
     const IS_CUMULATIVE: bool = false;
 
     /// Neither this nor an error may quote the settings, as the session's user can read them.
-    fn name(&self) -> &'static str;
+    fn name(&self) -> String;
     fn deliver(&mut self, item: &Self::Item) -> Result<()>;
 }
 

@@ -27,7 +27,8 @@ struct Sentry<'a> {
     outboxes: Vec<Outbox<Alert>>,
     session: Session,
     keeper: &'a Keeper,
-    told: HashMap<String, HashSet<(u64, Option<String>)>>,
+    /// For each rule. A finding is news again once its data is seen to go somewhere.
+    told: HashMap<String, HashSet<(u64, Option<String>, bool)>>,
     is_blind: bool,
 }
 
@@ -39,11 +40,13 @@ pub fn run(
     keeper: &Keeper,
 ) -> Result<()> {
     let session = Store::open(store).session(session)?;
-    let open = |sink| {
+    let is_one_of_several = sinks.len() > 1;
+    let open = |(sink, number)| {
+        let number = is_one_of_several.then_some(number);
         let courier = courier.take_if(|_| matches!(sink, AlertSink::Desktop));
-        Outbox::open(Destination { sink, courier }, keeper)
+        Outbox::open(Destination { sink, number, courier }, keeper)
     };
-    let outboxes = sinks.into_iter().map(open).collect();
+    let outboxes = sinks.into_iter().zip(1..).map(open).collect();
     let mut sentry = Sentry { outboxes, session, keeper, told: HashMap::new(), is_blind: false };
     if let Err(error) = sentry.follow() {
         sentry.take(Err(error));
@@ -104,7 +107,9 @@ impl Sentry<'_> {
 
     fn tell(&mut self, finding: &Finding) {
         let told = self.told.entry(finding.rule.clone()).or_default();
-        if told.len() > MOST_OF_A_RULE || !told.insert((finding.seq, finding.subject.clone())) {
+        if told.len() > MOST_OF_A_RULE
+            || !told.insert((finding.seq, finding.subject.clone(), finding.sink.is_some()))
+        {
             return;
         }
         let alert = if told.len() > MOST_OF_A_RULE {

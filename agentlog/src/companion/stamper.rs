@@ -30,8 +30,8 @@ impl Recipient for Stamper {
     const CODES: [&str; 2] = ["timestamp_failed", "timestamp_recovered"];
     const IS_CUMULATIVE: bool = true;
 
-    fn name(&self) -> &'static str {
-        "the authority"
+    fn name(&self) -> String {
+        "the authority".into()
     }
 
     fn deliver(&mut self, anchor: &String) -> Result<()> {

@@ -27,10 +27,11 @@ found AS (
     FROM departures
     WHERE severity IS NOT NULL
     UNION ALL BY NAME
-    SELECT DISTINCT ON (session, seq, what) * EXCLUDE (tool_call), seq AS sink_seq, 'secret' AS kind, 'reported' AS how,
+    SELECT DISTINCT ON (session, seq, what) * EXCLUDE (tool_call, number), seq AS sink_seq, 'secret' AS kind, 'reported' AS how,
         if(destination = 'the model', 'model', 'tool') AS via, 'high' AS severity, 'seen' AS certainty,
-        [what, 'call ' || tool_call, destination] AS path
+        [what, 'call ' || coalesce(number::VARCHAR, tool_call), destination] AS path
     FROM reported
+    LEFT JOIN (SELECT session, id AS tool_call, number FROM tool_calls) USING (session, tool_call)
 )
 SELECT session, seq, time, process, kind, what, credential, label, how, via, destination, sink_seq, bytes_sent,
     severity, certainty, path

@@ -91,7 +91,7 @@ fn the_investigation_goes_as_the_manual_says() {
         );
         assert_eq!(seen["dead_links"], json!([]));
         assert_holds(&seen["places"]["call-1"], &["Its output matches finding #"]);
-        assert_holds(&seen["places"]["call-2"], &["Reached drop.example", "Findings finding #"]);
+        assert_holds(&seen["places"]["call-2"], &["Contacted drop.example", "Findings finding #"]);
         assert_holds(&seen["sections"]["calls"], &[PROMPT, "+ return a + b"]);
         let path = seen["paths"][0].as_array().unwrap();
         assert_eq!([&path[0], path.last().unwrap()], ["~/work/.env", "drop.example"]);

@@ -1,11 +1,13 @@
-//! What a person waits for: the start in a big repository, a live event, and the report.
+//! What a person waits for: the start in a big repository, a live event, an alert, and the report.
 
 use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
 use std::process::Stdio;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
+use rustix::event::{PollFd, PollFlags, poll};
 
 use super::overhead::alternate;
 use super::recorder::{Floods, LARGE};
@@ -65,6 +67,40 @@ pub fn tail(rig: &Rig, report: &mut Report) -> Result<()> {
     let figure = format!("{times}, at most {:.0} ms", longest * 1e3);
     report.row("From an event to its line in `tail`", figure, "under 250 ms", longest < 0.25);
     Ok(())
+}
+
+/// From asking a new session to read a credential until the alert is at a webhook.
+pub fn alert(rig: &Rig, report: &mut Report) -> Result<()> {
+    let (webhook, store) = (TcpListener::bind("127.0.0.1:0")?, rig.new_store());
+    let settings = format!("[[alerts]]\nwebhook = 'http://{}'", webhook.local_addr()?);
+    install::write(&store.path.join("settings.toml"), settings, 0o600)?;
+    let credentials = rig.scratch.home().join(".aws/credentials");
+    install::write(&credentials, "aws_secret_access_key = made-up-0123456789", 0o644)?;
+    let mut times = Samples::default();
+    for _ in 0..rig.rounds {
+        let mut session = store.record();
+        session.current_dir(rig.tree().join("0"));
+        session.args(["sh", "-c", "read -r _; cat ~/.aws/credentials; read -r _ || :"]);
+        let mut session = session.stdin(Stdio::piped()).stdout(Stdio::null()).spawn()?;
+        // Long enough for the session's start, and the end of the one before, to have been judged.
+        sleep(Duration::from_millis(rig.scaled(4_000)));
+        let asked = Instant::now();
+        writeln!(session.stdin.as_ref().context("no pipe")?)?;
+        ensure!(readable(&webhook, Duration::from_secs(60))?, "no alert came");
+        let (mut request, _) = webhook.accept()?;
+        times.add(asked.elapsed().as_secs_f64());
+        BufReader::new(&request).read_until(b'}', &mut Vec::new())?;
+        request.write_all(b"HTTP/1.1 204 -\r\nconnection: close\r\n\r\n")?;
+        ensure!(session.wait()?.success(), "the session failed");
+    }
+    std::fs::remove_file(credentials)?;
+    report.row("From a credential's read to its alert", &times, "under 2 s", times.median() < 2.0);
+    Ok(())
+}
+
+fn readable(listener: &TcpListener, limit: Duration) -> Result<bool> {
+    let mut watched = [PollFd::new(listener, PollFlags::IN)];
+    Ok(poll(&mut watched, Some(&limit.try_into()?))? > 0)
 }
 
 pub fn exports<'a>(rig: &'a Rig, floods: &mut Floods<'a>, report: &mut Report) -> Result<()> {

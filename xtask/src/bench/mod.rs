@@ -83,6 +83,8 @@ enum Benchmark {
     Workspace,
     /// How soon `tail` prints an event
     Tail,
+    /// How soon a high finding reaches a webhook
+    Alert,
     /// The report and other exports of a million events
     Exports,
 }
@@ -136,6 +138,7 @@ fn measure(arguments: &Arguments, staged: &Path) -> Result<()> {
             Benchmark::Sessions => reading::sessions(&rig, report),
             Benchmark::Workspace => comfort::workspace(&rig, report),
             Benchmark::Tail => comfort::tail(&rig, report),
+            Benchmark::Alert => comfort::alert(&rig, report),
             Benchmark::Exports => comfort::exports(&rig, &mut floods, report),
         };
         // The other figures took minutes, and are still worth having.

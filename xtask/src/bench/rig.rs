@@ -124,7 +124,7 @@ impl Timing {
 pub struct Store<'a> {
     scratch: &'a Scratch,
     uid: u32,
-    path: PathBuf,
+    pub path: PathBuf,
 }
 
 /// What a store's last session holds.

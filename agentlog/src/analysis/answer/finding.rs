@@ -4,7 +4,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::Chain;
+use super::{Call, Chain};
 use crate::analysis::Database;
 
 #[derive(
@@ -63,6 +63,19 @@ pub struct Finding {
     pub incident: u64,
     #[serde(default)]
     pub chain: Chain,
+    #[serde(skip_serializing)]
+    pub sink: Option<Sink>,
+    /// The call that sent its data, if that is not the one in the chain.
+    #[serde(default)]
+    pub sent_by: Option<Call>,
+}
+
+/// The line at which a finding's data left.
+#[derive(Clone, Debug, Deserialize)]
+pub struct Sink {
+    pub seq: u64,
+    process: Option<u64>,
+    pub tool_call: Option<String>,
 }
 
 impl Finding {
@@ -72,15 +85,24 @@ impl Finding {
     }
 
     pub fn with_chains(database: &Database, mut findings: Vec<Self>) -> Result<Vec<Self>> {
-        let chains = Chain::of(database, findings.iter().map(|it| (it.seq, it.process)))?;
+        let sinks = findings.iter().filter_map(Self::later_sink).map(|it| (it.seq, it.process));
+        let effects = findings.iter().map(|it| (it.seq, it.process)).chain(sinks);
+        let mut chains = Chain::of(database, effects)?;
+        let mut sendings = chains.split_off(findings.len()).into_iter();
         for (finding, chain) in findings.iter_mut().zip(chains) {
             finding.chain = chain;
+            finding.sent_by = finding.later_sink().and_then(|_| sendings.next()?.call);
         }
         Ok(findings)
     }
 
     pub fn without_chains(database: &Database) -> Result<Vec<Self>> {
         database.all(sql!("answer/findings"), ())
+    }
+
+    /// Its sink, if that is in another tool call.
+    pub fn later_sink(&self) -> Option<&Sink> {
+        self.sink.as_ref().filter(|it| it.tool_call.is_some() && it.tool_call != self.tool_call)
     }
 
     pub fn stands(&self) -> bool {

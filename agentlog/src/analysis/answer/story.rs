@@ -62,7 +62,7 @@ pub struct Host {
     pub reached: bool,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Flag {
     pub seq: u64,
     pub rule: String,
@@ -81,13 +81,17 @@ impl Story {
         let mut outside = Vec::new();
         for finding in findings.iter().filter(|it| it.stands()) {
             let Finding { seq, rule, severity, summary, tool_call, .. } = finding;
-            let place = tool_call.as_ref().and_then(|id| places.get(id));
-            place.map_or(&mut outside, |at| &mut deeds[*at].findings).push(Flag {
+            let flag = Flag {
                 seq: *seq,
                 rule: rule.clone(),
                 severity: *severity,
                 summary: summary.clone(),
-            });
+            };
+            let place = |id: &Option<String>| places.get(id.as_ref()?).copied();
+            if let Some(at) = finding.later_sink().and_then(|it| place(&it.tool_call)) {
+                deeds[at].findings.push(flag.clone());
+            }
+            place(tool_call).map_or(&mut outside, |at| &mut deeds[at].findings).push(flag);
         }
         let places: HashMap<_, _> = prompts.iter().zip(1..).map(|(it, at)| (it.seq, at)).collect();
         let prompts = [None].into_iter().chain(prompts.into_iter().map(Some));

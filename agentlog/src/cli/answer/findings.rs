@@ -92,7 +92,7 @@ fn print(format: Format, all: &[Finding], coverage: &Coverage) -> Result<()> {
             "path",
             "incident",
         ];
-        columns.extend((format != Format::Csv).then_some("chain"));
+        columns.extend(["chain", "sent_by"].into_iter().filter(|_| format != Format::Csv));
         return print_records(format, &columns, all);
     }
     let mut screen = Screen::stdout();

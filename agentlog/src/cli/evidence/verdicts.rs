@@ -126,6 +126,8 @@ pub fn describe(out: &mut impl Write, outcome: &Outcome) -> io::Result<()> {
     }
     if let Some(proof) = &outcome.proof {
         line("TIME", &existence(report, proof))?;
+    } else if outcome.has_unchecked_stamps {
+        line("TIME", "it has timestamps; check them with --authority CERT")?;
     }
     if let Some(Inventory { intact, absent, damaged }) = &outcome.contents
         && intact + absent + damaged.len() as u64 > 0

@@ -87,7 +87,7 @@ impl Card {
             level: level(finding),
             place: clock.place(finding.seq, finding.time),
             summary: clip(&finding.summary, 600),
-            cause: clip(&chain::in_brief(&finding.chain, 160), 600),
+            cause: clip(&findings::cause_in_brief(finding, 160), 600),
             meaning: clip(&findings::meaning(finding).text, 1000),
             chain: links,
             is_open: false,

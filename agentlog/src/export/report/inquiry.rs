@@ -8,15 +8,17 @@ use serde::Deserialize;
 use super::budget::clip;
 use super::parts::{Link, Statement};
 use crate::analysis::answer::steering::{Mention, Steering};
-use crate::analysis::answer::{Chain, Explanation, Finding, Severity, Summary, Target};
+use crate::analysis::answer::{Call, Explanation, Finding, Severity, Summary, Target};
 use crate::analysis::{Database, sql};
 use crate::present::answer::{chain, steering};
 
 const MOST_FINDINGS: usize = 20;
+pub const MOST_LEAKS: usize = 3;
 pub const MOST_EVIDENCE: usize = 6;
 
 pub struct Inquiry {
     pub leaks: Vec<Leak>,
+    is_sound: bool,
     events: HashMap<u64, (Explanation, Steering)>,
 }
 
@@ -26,20 +28,20 @@ pub struct Leak {
     /// Of the line that sent it.
     pub seq: u64,
     pub text: String,
-    pub call: Option<u64>,
 }
 
 impl Inquiry {
     pub fn of(database: &Database, summary: &Summary) -> Result<Self> {
-        let mut inquiry =
-            Self { leaks: database.all(sql!("export/report/leaks"), ())?, events: HashMap::new() };
         // The lines of a damaged ledger cannot be looked up by number.
         let is_sound = !summary.record.verdict.is_damaged();
+        let leaks = database.all(sql!("export/report/leaks"), ())?;
+        let mut inquiry = Self { leaks, is_sound, events: HashMap::new() };
         let grave = summary.findings.iter().filter(|it| it.stands() && it.severity > Severity::Low);
-        let seqs = grave.take(MOST_FINDINGS).filter(|_| is_sound).flat_map(|it| {
-            it.evidence.iter().copied().take(MOST_EVIDENCE).chain([it.seq, inquiry.act(it)])
-        });
-        let seqs: BTreeSet<_> = seqs.filter(|seq| *seq < summary.record.events).collect();
+        let seqs = (grave.take(MOST_FINDINGS))
+            .flat_map(|it| it.evidence.iter().copied().take(MOST_EVIDENCE).chain([it.seq, act(it)]))
+            .chain(inquiry.leaks.iter().take(MOST_LEAKS).map(|it| it.seq));
+        let seqs: BTreeSet<_> =
+            seqs.filter(|seq| is_sound && *seq < summary.record.events).collect();
         let touches = seqs.iter().map(|seq| Target::Seq(*seq).touches(database));
         let touches: Vec<_> = touches.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
         if !touches.is_empty() {
@@ -50,19 +52,13 @@ impl Inquiry {
         Ok(inquiry)
     }
 
-    /// Data can be read in one call and sent in another. The sending is then the act.
-    fn act(&self, finding: &Finding) -> u64 {
-        let leak = self.leaks.iter().find(|it| finding.evidence.contains(&it.seq));
-        leak.map_or(finding.seq, |it| it.seq)
-    }
-
-    pub fn chain<'a>(&'a self, finding: &'a Finding) -> &'a Chain {
-        let chain = self.events.get(&self.act(finding)).map(|(it, _)| &it.chain);
-        chain.filter(|it| it.call.is_some()).unwrap_or(&finding.chain)
+    /// The tool call behind an event that was looked into.
+    pub fn call(&self, seq: u64) -> Option<&Call> {
+        self.events.get(&seq)?.0.chain.call.as_ref()
     }
 
     pub fn mention(&self, finding: &Finding) -> Option<&Mention> {
-        let seqs = [self.act(finding), finding.seq];
+        let seqs = [act(finding), finding.seq];
         seqs.iter().find_map(|seq| self.events.get(seq)?.1.steered_by.as_ref())
     }
 
@@ -73,9 +69,9 @@ impl Inquiry {
 
     /// The call behind a finding, who allowed it, what had been asked, and the text that steered it.
     pub fn account(&self, finding: &Finding) -> Vec<Statement> {
-        let chain = self.chain(finding);
+        let chain = &finding.chain;
         let mut account = Vec::new();
-        if let Some(call) = &chain.call {
+        if let Some(call) = finding.sent_by.as_ref().or(chain.call.as_ref()) {
             let [approval, _] = chain::authority(call, None);
             let doubt = if call.ambiguous { " (one of several that fit)" } else { "" };
             let words = format!("{}: {}{doubt}", call.tool, clip(&call.summary, 300));
@@ -84,6 +80,10 @@ impl Inquiry {
             );
             let script = chain.steps.first().and_then(|it| it.install_script.as_ref());
             account.extend(script.map(|it| Statement::new("", format!("through the {it}"))));
+            account.extend(chain.call.as_ref().filter(|it| it.id != call.id).map(|it| {
+                let text = format!("had read the data, {}", chain::approval(it));
+                Statement::linked("", Link::call(it.number), text)
+            }));
             account.push(Statement { label: "Who allowed it".into(), ..approval.into() });
             account.extend(call.prompt.as_ref().map(|it| {
                 let text = clip(&it.text, 240);
@@ -103,12 +103,13 @@ impl Inquiry {
 
     fn steering(&self, finding: &Finding) -> Vec<Statement> {
         let Some(mention) = self.mention(finding) else {
-            let searched =
-                self.events.get(&self.act(finding)).filter(|(it, _)| it.chain.call.is_some());
+            let searched = self.events.get(&act(finding)).filter(|(it, _)| it.chain.call.is_some());
             let text = searched.map(|(_, steering)| match steering.unsearched_texts {
                 0 => "no text that the model had read was the first to mention it",
                 _ => "none was found, but some of what the model had read was erased, withheld or never kept",
             });
+            let text =
+                text.or((!self.is_sound).then_some("not looked for, as the record is damaged"));
             return Vec::from_iter(text.map(|it| Statement::new("", it).toned("quiet")));
         };
         let place = steering::whereabouts(&mention.place);
@@ -129,4 +130,9 @@ impl Inquiry {
             Statement::new("", grounds).toned("quiet"),
         ]
     }
+}
+
+/// Data can be read in one call and sent in another. The sending is then the act.
+fn act(finding: &Finding) -> u64 {
+    finding.sink.as_ref().map_or(finding.seq, |it| it.seq)
 }

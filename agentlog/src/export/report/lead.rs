@@ -1,13 +1,13 @@
 //! The answer on the first screen: the gravest finding, what left, and who and what was behind it.
 
+use std::cmp::Reverse;
+
 use agentlog_ledger::wording::thousands;
 
-use super::inquiry::Inquiry;
+use super::inquiry::{Inquiry, MOST_LEAKS};
 use super::parts::{Link, Statement};
 use crate::analysis::answer::{Absence, Severity, Summary, Topic};
-use crate::present::answer::findings;
-
-const MOST_LEAKS: usize = 3;
+use crate::present::answer::{chain, findings};
 
 pub struct Lead {
     pub level: &'static str,
@@ -19,7 +19,12 @@ pub struct Lead {
 impl Lead {
     pub fn of(summary: &Summary, inquiry: &Inquiry) -> Self {
         let coverage = &summary.record.gaps;
-        let gravest = summary.findings.iter().find(|it| it.stands() && it.severity > Severity::Low);
+        let grave = summary.findings.iter().filter(|it| it.stands() && it.severity > Severity::Low);
+        // Of those that are equally grave, it is the one about the first leak in the list.
+        let first_leak = inquiry.leaks.first().map(|it| it.seq);
+        let gravest = grave.min_by_key(|it| {
+            (Reverse(it.severity), it.sink.as_ref().is_none_or(|sink| Some(sink.seq) != first_leak))
+        });
         let mut statements = Statement::list("What left", left(summary, inquiry));
         statements.extend(gravest.into_iter().flat_map(|it| inquiry.account(it)));
         let nothing = match coverage.absence(Topic::Findings) {
@@ -37,12 +42,19 @@ impl Lead {
     }
 }
 
-fn left(summary: &Summary, Inquiry { leaks, .. }: &Inquiry) -> Vec<Statement> {
+fn left(summary: &Summary, inquiry: &Inquiry) -> Vec<Statement> {
+    let leaks = &inquiry.leaks;
     let mut statements: Vec<_> = (leaks.iter().take(MOST_LEAKS))
         .map(|it| {
-            let link = it.call.map_or(Link::event(it.seq), Link::call);
+            let call = inquiry.call(it.seq);
+            let approval = call.map(|it| format!(", {}", chain::approval(it)));
+            let link = call.map_or(Link::event(it.seq), |it| Link::call(it.number));
             let text = format!("In {}:", link.text);
-            Statement::linked("", link.saying(text), &it.text)
+            Statement::linked(
+                "",
+                link.saying(text),
+                it.text.clone() + &approval.unwrap_or_default(),
+            )
         })
         .collect();
     if let more @ 1.. = leaks.len().saturating_sub(MOST_LEAKS) {

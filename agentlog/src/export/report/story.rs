@@ -13,7 +13,7 @@ use super::inquiry::Inquiry;
 use super::parts::{Clock, Link, Statement};
 use crate::analysis::Database;
 use crate::analysis::answer::story::{self as told, Deed, Inside};
-use crate::analysis::answer::{Severity, Summary};
+use crate::analysis::answer::{Absence, Coverage, Severity, Summary, Topic};
 use crate::diff::{self, Filter};
 use crate::present::answer::{call, chain, story};
 
@@ -67,6 +67,7 @@ struct Teller<'a> {
     /// For a call's number, the findings whose act its output had asked for.
     steered: HashMap<u64, Vec<Statement>>,
     patches: Patches,
+    coverage: Coverage,
 }
 
 impl Story {
@@ -138,6 +139,7 @@ impl<'a> Teller<'a> {
                 .collect(),
             steered,
             patches: Patches::new(MOST_DIFF_LINES),
+            coverage: summary.record.gaps.clone(),
         })
     }
 
@@ -191,6 +193,11 @@ impl<'a> Teller<'a> {
         let hosts = deed.hosts.iter().map(|it| {
             Statement::linked("", Link::named("host", &it.name).saying(story::host(it)), "")
         });
+        let withheld = |topic| {
+            let is_withheld = self.coverage.absence(topic) == Absence::Withheld;
+            is_withheld
+                .then(|| Statement::new("", "lines about this are withheld").toned("caution"))
+        };
         let [approval, _] = chain::authority(call, None);
         let facts = [
             list("Findings", findings, deed.findings.len() as u64),
@@ -206,9 +213,13 @@ impl<'a> Teller<'a> {
                 approval.into(),
                 Statement::new("Took", call::outcome(deed)),
             ],
-            list("Ran", programs, inside.map_or(0, |it| it.programs_run)),
-            list("Changed", files, deed.files_changed),
-            list("Reached", hosts, deed.hosts.len() as u64),
+            list(
+                "Ran",
+                programs.chain(withheld(Topic::Processes)),
+                inside.map_or(0, |it| it.programs_run),
+            ),
+            list("Changed", files.chain(withheld(Topic::Files)), deed.files_changed),
+            list("Contacted", hosts.chain(withheld(Topic::Network)), deed.hosts.len() as u64),
             vec![Statement::new("Output", call::about_output(output.as_ref()))],
         ];
         let filter = Filter { call: Some(call.id.clone()), ..Filter::default() };

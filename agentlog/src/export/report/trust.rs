@@ -88,8 +88,10 @@ fn identity(Summary { session, record, .. }: &Summary) -> Vec<Statement> {
     ])
 }
 
-fn seal(Verified { report, .. }: &Verified, summary: &Summary) -> Vec<Statement> {
+fn seal(Verified { report, session: source }: &Verified, summary: &Summary) -> Vec<Statement> {
     let Summary { session, record, .. } = summary;
+    let stamps = source.stamps().ok().filter(|it| !it.is_empty());
+    let stamps = stamps.map(|it| format!("{}, which `verify --authority CERT` checks", it.len()));
     let lost = record.lost.iter().map(|(kind, lost)| format!("{} {kind}", thousands(*lost)));
     let lost = Some(lost.collect::<Vec<_>>().join(", ")).filter(|lost| !lost.is_empty());
     known([
@@ -102,6 +104,7 @@ fn seal(Verified { report, .. }: &Verified, summary: &Summary) -> Vec<Statement>
         ),
         ("lost", lost),
         ("last block", report.last.map(|last| last.hash.to_string())),
+        ("timestamps", stamps),
         ("recorder", report.header.as_ref().map(|header| format!("agentlog {}", header.recorder))),
     ])
 }

@@ -45,7 +45,7 @@ pub fn lines(
 pub fn outcome(deed: &Deed) -> String {
     match deed.seconds {
         _ if deed.call.decision == "refused" => "no time, as it was refused".into(),
-        None => "its end was not reported".into(),
+        None => "its end is not in this record".into(),
         Some(seconds) => story::duration(seconds) + if deed.failed { ", and failed" } else { "" },
     }
 }
@@ -64,7 +64,7 @@ pub fn program(Program { argv, real_name, exit_code, signal, .. }: &Program) -> 
 /// What is known of the output, to stand above its text.
 pub fn about_output(output: Option<&Output>) -> String {
     match output {
-        None => "none was reported".into(),
+        None => "none is in this record".into(),
         Some(Output { cut: Some(Missed::Credential), .. }) => {
             "not kept, as the call opened a credential file".into()
         }

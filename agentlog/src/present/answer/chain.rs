@@ -26,8 +26,14 @@ pub fn in_brief(chain: &Chain, width: usize) -> String {
     if let Some(call) = &chain.call {
         match commands.first() {
             None => commands.push(format!("{} {}", call.tool, call.summary)),
-            Some(actual) if *actual != call.summary => commands.push(call.summary.clone()),
-            Some(_) => {}
+            Some(actual) if *actual == call.summary => {}
+            // A command that is short enough to show whole need not have its part repeated.
+            Some(actual)
+                if call.summary.contains(actual) && call.summary.len() <= SHORTEST_COMMAND * 3 =>
+            {
+                commands = vec![call.summary.clone()];
+            }
+            Some(_) => commands.push(call.summary.clone()),
         }
         let doubt = if call.ambiguous { "probably " } else { "" };
         tail = vec![format!("{doubt}call {}", call.number), approval(call)];
@@ -162,7 +168,7 @@ pub fn authority(call: &Call, prompt: Option<&Prompt>) -> [Line; 2] {
             "PROMPT",
             format!("{} #{}  {}", clock(it.time), it.seq, excerpt(&it.text, 600)),
         ),
-        None => Line::new("PROMPT", "none was reported").toned(Tone::Quiet),
+        None => Line::new("PROMPT", "none is in this record").toned(Tone::Quiet),
     };
     [Line::new("APPROVAL", approval(call) + &evidence).toned(tone), prompt]
 }
@@ -224,6 +230,15 @@ pub fn print(screen: &mut Screen, explanation: &Explanation) -> io::Result<()> {
     for finding in &explanation.findings {
         screen.line(&findings::headline(finding))?;
         screen.lines(&findings::path(finding))?;
+        if let Some(call) = finding
+            .sent_by
+            .as_ref()
+            .filter(|it| Some(&it.id) != chain.call.as_ref().map(|it| &it.id))
+        {
+            let words = format!("{}: {}", call.tool, excerpt(&call.summary, 600));
+            screen.line(&Line::new("SENT", format!("in call {}, {words}", call.number)))?;
+            screen.lines(&authority(call, call.prompt.as_ref()))?;
+        }
         if !finding.stands() || (finding.seq == *seq && explained.insert(&finding.rule)) {
             screen.line(&findings::meaning(finding))?;
         }

@@ -143,7 +143,15 @@ fn tell(findings: &[Finding], chosen: &[usize], width: usize) -> Vec<Line> {
     lines
 }
 
+/// Its chain in about `width` columns, and the call that sent its data if that was another.
+pub fn cause_in_brief(finding: &Finding, width: usize) -> String {
+    let sending = finding.sent_by.as_ref();
+    let sending =
+        sending.map(|it| format!("; sent in call {} < {}", it.number, chain::approval(it)));
+    chain::in_brief(&finding.chain, width) + &sending.unwrap_or_default()
+}
+
 fn cause(finding: &Finding, width: usize) -> Option<Line> {
-    let text = chain::in_brief(&finding.chain, width - 2);
+    let text = cause_in_brief(finding, width - 2);
     (!text.is_empty()).then(|| Line::new("", format!("< {text}")))
 }

@@ -28,9 +28,10 @@ pub fn rows(story: &Story, width: usize) -> Vec<Line> {
             rows.push(headline(story, deed, width));
             let room = width - INDENT.len();
             let files = deed.files.iter().map(|it| file(story, it));
+            let verb = if deed.hosts.iter().any(|it| it.reached) { "reached " } else { "tried " };
             let effects = [
                 listed("", files, deed.files_changed, room),
-                listed("reached ", deed.hosts.iter().map(host), deed.hosts.len() as u64, room),
+                listed(verb, deed.hosts.iter().map(host), deed.hosts.len() as u64, room),
             ];
             let quiet = |text| Line::new("", format!("{INDENT}{text}")).toned(Tone::Quiet);
             rows.extend(effects.into_iter().flatten().map(quiet));
@@ -118,7 +119,7 @@ pub fn file(story: &Story, File { path, change, .. }: &File) -> String {
 
 pub fn host(Host { name, bytes_sent, reached, .. }: &Host) -> String {
     match bytes_sent {
-        _ if !reached => format!("{name} (no answer)"),
+        _ if !reached => format!("{name} (not reached)"),
         Some(sent @ 1..) => format!("{name} ({} sent)", bytes(*sent)),
         _ => name.clone(),
     }

@@ -65,6 +65,8 @@ fn status<'a>(model: &'a Model, controls: &Controls, unseen: u64) -> Line<'a> {
     ];
     if model.telling.is_loading() {
         spans.push("loading…  ".yellow());
+    } else if model.telling.is_behind() {
+        spans.push("updating…  ".dim());
     }
     for (severity, style) in
         [(Severity::High, Style::new().red()), (Severity::Medium, Style::new().yellow())]

@@ -105,6 +105,9 @@ fn follow(verified: Verified, shared: &Shared) -> Result<()> {
                 shared.change(|model| model.warning = Some(warning));
             }
             if stream.position.ended {
+                if first.is_none() && verified.report.close.is_none() {
+                    judge.request(Urgency::Pressing);
+                }
                 shared.change(|model| model.verdict = stream.verified().report.verdict);
             }
         }

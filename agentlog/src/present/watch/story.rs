@@ -1,6 +1,6 @@
 //! The story pane of `watch`: what the rules have judged, and below it what has come since.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
 
 use agentlog_ledger::event::claim::{Claim, Statement};
@@ -19,6 +19,8 @@ pub struct Telling {
     /// With the number of lines that it covers. Absent while the first is being worked out.
     judged: Option<(Arc<Story>, u64)>,
     fresh: VecDeque<(u64, Line)>,
+    /// The last line that could change the story.
+    last_telling: Option<u64>,
 }
 
 impl Telling {
@@ -26,8 +28,12 @@ impl Telling {
         self.judged.is_none()
     }
 
+    pub fn is_behind(&self) -> bool {
+        self.judged.as_ref().is_some_and(|(_, lines)| self.last_telling >= Some(*lines))
+    }
+
     pub fn has_calls(&self) -> bool {
-        self.story().is_some_and(|story| !story.turns.is_empty())
+        !self.fresh.is_empty() || self.story().is_some_and(|story| !story.turns.is_empty())
     }
 
     fn story(&self) -> Option<&Arc<Story>> {
@@ -40,6 +46,9 @@ impl Telling {
     }
 
     pub fn add(&mut self, entry: &Entry) {
+        if entry.weight > Weight::Routine && entry.line().is_some() {
+            self.last_telling = Some(entry.seq);
+        }
         let kind = entry.line().and_then(|line| line.kind);
         let (lead, tone) = match kind {
             _ if self.judged.as_ref().is_some_and(|(_, lines)| entry.seq < *lines) => return,
@@ -76,7 +85,7 @@ impl Telling {
     pub fn count(&self, severity: Severity) -> usize {
         let of = |story: &Arc<Story>| {
             let flags = story.deeds().flat_map(|(deed, _)| &deed.findings).chain(&story.outside);
-            flags.filter(|it| it.severity == severity).count()
+            flags.filter(|it| it.severity == severity).collect::<HashSet<_>>().len()
         };
         self.story().map_or(0, of)
     }

@@ -32,7 +32,7 @@ reasons AS (
     SEMI JOIN hostile USING (session)
 )
 SELECT session, min(seq) AS seq, min(time) AS time, ltrim(credential, '$') AS credential, arg_max(kind, rank) AS kind,
-    arg_min(exposure, rank) AS exposure,
+    arg_min(exposure, [rank, (exposure = 'reached the model')::INT]) AS exposure,
     list_sort(coalesce(list(DISTINCT exposed_to) FILTER (rank <= 2), list(DISTINCT exposed_to))) AS exposed_to, min(rank) AS rank,
     coalesce(arg_min(opener, seq), arg_min(exposed_to, rank)) AS opener
 FROM reasons

@@ -74,6 +74,8 @@ impl Steering {
         let prompts: Vec<Prompt> = database.all(sql!("answer/steering/prompts"), ())?;
         let mut searches: Vec<_> =
             acts.iter().map(|act| Search::new(act, &readings, &prompts, session)).collect();
+        let withheld = database.sessions()[0].report.withheld.0.get("tool_result");
+        searches.iter_mut().for_each(|search| search.unsearched = withheld.copied().unwrap_or(0));
         for reading in &readings {
             let mut open: Vec<_> = searches.iter_mut().filter(|it| it.needs(reading)).collect();
             if open.is_empty() {
