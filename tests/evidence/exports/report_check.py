@@ -46,7 +46,9 @@ with sync_playwright() as playwright:
         page.reload()
         place = page.locator(address[address.index("#") :])
         if place.count():
-            seen["places"][place.first.get_attribute("id")] = " ".join(place.first.inner_text().split())
+            seen["places"][place.first.get_attribute("id")] = " ".join(
+                place.first.inner_text().split()
+            )
     page.goto(report.as_uri())
 
     seen["paper"] = {}

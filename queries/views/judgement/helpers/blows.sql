@@ -33,7 +33,8 @@ trail AS (
     FROM (
         SELECT *, unnest(folders_above(path)) AS place FROM trail ANTI JOIN start_files USING (session, path) WHERE hops < 8
     ) AS names
-    ASOF JOIN landings ON landings.session = names.session AND landings.place = names.place AND landed < seq
+    -- DuckDB takes an ASOF join in a recursion only while the tables are small.
+    JOIN landings ON landings.session = names.session AND landings.place = names.place AND landed < seq
     GROUP BY names.session, blow, hops
 ),
 traced AS (
