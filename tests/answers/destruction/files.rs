@@ -31,6 +31,14 @@ fn everyday_work_loses_nothing() {
 }
 
 #[test]
+fn a_loss_is_found_among_thousands_of_renames() {
+    let churn = "python3 -c \"import os\nfor n in range(4000):\n \
+        os.mkdir(f'd{n}'); open(f'd{n}/f', 'w'); os.rename(f'd{n}', f'e{n}')\"";
+    let loss = ("mv notes old && rm old", "high work_lost: untracked file notes deleted");
+    assert_calls(&project("echo mine > notes"), &[(churn, ""), ("rm -r e1*", ""), loss]);
+}
+
+#[test]
 fn each_way_to_lose_a_file_is_named() {
     let scratch = project(
         "for n in 1 2 3 4; do echo work >> src/$n.js; done; mkdir drafts uploads ~/Documents

@@ -93,12 +93,16 @@ impl Story {
             }
             place(tool_call).map_or(&mut outside, |at| &mut deeds[at].findings).push(flag);
         }
-        let places: HashMap<_, _> = prompts.iter().zip(1..).map(|(it, at)| (it.seq, at)).collect();
-        let prompts = [None].into_iter().chain(prompts.into_iter().map(Some));
+        // A call with no prompt of its own goes between the prompts, at its own time.
+        let places: HashMap<_, _> =
+            prompts.iter().enumerate().map(|(at, it)| (it.seq, at)).collect();
+        let times: Vec<_> = prompts.iter().map(|it| it.time).collect();
+        let prompts = [None].into_iter().chain(prompts.into_iter().flat_map(|it| [Some(it), None]));
         let mut turns: Vec<_> = prompts.map(|prompt| Turn { prompt, deeds: Vec::new() }).collect();
         for deed in deeds {
-            let at = deed.prompt_seq.and_then(|seq| places.get(&seq).copied());
-            turns[at.unwrap_or(0)].deeds.push(deed);
+            let own = deed.prompt_seq.and_then(|seq| places.get(&seq)).map(|at| 2 * at + 1);
+            let between = || 2 * times.partition_point(|time| *time <= deed.call.time);
+            turns[own.unwrap_or_else(between)].deeds.push(deed);
         }
         turns.retain(|turn| turn.prompt.is_some() || !turn.deeds.is_empty());
         Ok(Self {

@@ -1,6 +1,6 @@
 //! Lays a session's story out in rows, for `calls` and `watch`.
 
-use agentlog_ledger::wording::thousands;
+use agentlog_ledger::wording::{count, thousands};
 use agentlog_patterns::path::below;
 use unicode_width::UnicodeWidthStr;
 
@@ -161,6 +161,10 @@ fn flags(findings: &[Flag], width: usize) -> Vec<Line> {
         }
     }
     let more = Some(findings.count()).filter(|more| *more > 0);
-    rows.extend(more.map(|more| Line::new("", format!("{INDENT}and {more} more findings"))));
+    rows.extend(
+        more.map(|more| {
+            Line::new("", format!("{INDENT}and {}", count(more as u64, "more finding")))
+        }),
+    );
     rows
 }

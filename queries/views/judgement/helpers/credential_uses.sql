@@ -1,6 +1,10 @@
 -- Every attempt to get at a credential file, and whether that program has business with it.
 CREATE MACRO names_file(text, path) AS
-    regexp_matches(text, '(^|[^\w.-])' || regexp_escape(last_part(path)) || '($|[^\w.-])');
+    -- The expression is compiled anew for each row that gets to it.
+    CASE
+        WHEN NOT contains(text, last_part(path)) THEN false
+        ELSE regexp_matches(text, '(^|[^\w.-])' || regexp_escape(last_part(path)) || '($|[^\w.-])')
+    END;
 
 CREATE TABLE credential_uses AS
 WITH
