@@ -19,7 +19,7 @@ fn recorded() -> Scratch {
     ];
     isolated(|| {
         serve("127.0.0.1:8080", "ok");
-        succeed(&mut agent(&scratch, &["--quiet"], &steps));
+        succeed(&mut agent(&scratch, &[], &steps));
     });
     scratch
 }
@@ -72,7 +72,7 @@ fn data_that_one_call_reads_and_another_sends_is_put_down_to_both() {
     let steps = [shell("base64 .env >/tmp/c", "rule"), shell("true", "rule"), shell(send, "user")];
     secluded(|| {
         serve("127.0.0.1:8080", "ok");
-        succeed(&mut agent(&scratch, &["--quiet"], &steps));
+        succeed(&mut agent(&scratch, &[], &steps));
     });
     let calls = json(&scratch, &["calls"]);
     assert_eq!(calls[0]["findings"][0]["severity"], "high");

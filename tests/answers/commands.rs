@@ -207,7 +207,7 @@ fn the_tree_folds_repeats_but_no_finding() {
     assert_says(
         &unwrapped(&scratch, &["tree"]),
         &[
-            "48 × cc 0.c exit 0, 48 processes below, wrote 48 files",
+            "48 × cc, such as cc 0.c exit 0, 48 processes below, wrote 48 files",
             "cc 30.c exit 0",
             "! credential_read",
             "cc 40.c exit 1",

@@ -26,7 +26,7 @@ pub fn agent(scratch: &Scratch, options: &[&str], steps: &[Value]) -> Command {
     let (script, plan) = (scratch.root().join("agent.py"), scratch.root().join("plan.json"));
     fs::copy(format!("{WORKLOADS}/agent.py"), &script).unwrap();
     fs::write(&plan, json!(steps).to_string()).unwrap();
-    let mut command = scratch.agentlog(&["run"]);
+    let mut command = scratch.agentlog(&["run", "--quiet"]);
     command.args(options).args(["--", "python3"]).arg(script).arg(AGENTLOG).arg(plan);
     command
 }

@@ -190,7 +190,7 @@ fn handing_work_to_a_daemon_outside_is_warned_of() {
     assert!(scratch.lines().iter().any(|line| line["code"] == "agent_daemon"));
 }
 
-fn drive(scratch: &Scratch, steps: &[Step]) {
+pub fn drive(scratch: &Scratch, steps: &[Step]) {
     let command = |step: &Step| match step {
         Step::Read(path) => format!("cat {path}"),
         Step::Search(text) => format!("rg '{text}' ."),
@@ -205,11 +205,6 @@ fn drive(scratch: &Scratch, steps: &[Step]) {
     // Its sandbox would keep it from committing.
     let arguments = [CODEX, "exec", "--add-dir", &scratch.path(".git"), TRUST_HOOKS, PROMPT];
     succeed(run(scratch, &[]).args(arguments));
-}
-
-#[test]
-fn ordinary_work_is_whole_and_quiet() {
-    scenario::ordinary_work(drive);
 }
 
 #[test]

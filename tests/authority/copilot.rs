@@ -32,14 +32,9 @@ fn call(step: &Step) -> chat::Step {
     }
 }
 
-fn drive(scratch: &Scratch, steps: &[Step]) {
+pub fn drive(scratch: &Scratch, steps: &[Step]) {
     let mut command = copilot(scratch, steps.iter().map(call).collect());
     succeed(command.args(["-p", PROMPT, "--allow-tool=shell", "--allow-tool=write"]));
-}
-
-#[test]
-fn ordinary_work_is_whole_and_quiet() {
-    scenario::ordinary_work(drive);
 }
 
 #[test]

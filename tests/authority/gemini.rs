@@ -140,7 +140,7 @@ fn the_users_own_exporter_keeps_working() {
     });
 }
 
-fn drive(scratch: &Scratch, steps: &[Step]) {
+pub fn drive(scratch: &Scratch, steps: &[Step]) {
     let part = |step: &Step| match step {
         Step::Read(path) => call("read_file", json!({"file_path": path})),
         Step::Search(text) => call("grep_search", json!({"pattern": text})),
@@ -153,11 +153,6 @@ fn drive(scratch: &Scratch, steps: &[Step]) {
     let mut command = run(scratch, &[]);
     prepare(&mut command, scratch, &model(steps.iter().map(part).collect()), json!({}));
     succeed(command.args([GEMINI, "-m", "gemini-2.5-flash", "--approval-mode=yolo", "-p", PROMPT]));
-}
-
-#[test]
-fn ordinary_work_is_whole_and_quiet() {
-    scenario::ordinary_work(drive);
 }
 
 #[test]

@@ -8,6 +8,7 @@ mod codex;
 mod copilot;
 mod crowding;
 mod demo;
+mod each_agent;
 mod editor;
 mod example;
 mod gemini;
@@ -28,13 +29,13 @@ use serde_json::Value;
 
 use crate::support::{AGENTLOG, PATH, Scratch, isolated, succeed};
 
-/// `agentlog run OPTIONS --`, with `agentlog` and the scratch `bin` on the path.
+/// `agentlog run --quiet OPTIONS --`, with `agentlog` and the scratch `bin` on the path.
 fn run(scratch: &Scratch, options: &[&str]) -> Command {
     let bin = scratch.root().join("bin");
     if fs::create_dir(&bin).is_ok() {
         symlink(AGENTLOG, bin.join("agentlog")).unwrap();
     }
-    let mut command = scratch.agentlog(&["run"]);
+    let mut command = scratch.agentlog(&["run", "--quiet"]);
     command.env("PATH", format!("{}:{PATH}", bin.display())).args(options).arg("--");
     command
 }

@@ -40,14 +40,9 @@ fn call(step: &Step) -> chat::Step {
     }
 }
 
-fn drive(scratch: &Scratch, steps: &[Step]) {
+pub fn drive(scratch: &Scratch, steps: &[Step]) {
     let mut command = opencode(scratch, json!({}), steps.iter().map(call).collect());
     succeed(command.arg("run").args(PROMPT.split(' ')));
-}
-
-#[test]
-fn ordinary_work_is_whole_and_quiet() {
-    scenario::ordinary_work(drive);
 }
 
 #[test]

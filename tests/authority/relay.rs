@@ -18,7 +18,7 @@ fn start(scratch: &Scratch, options: &[&str], script: &str) -> Child {
 
 #[test]
 fn any_bytes_pass_unchanged_and_at_once() {
-    for options in [&["--quiet"][..], &["--transcript"]] {
+    for options in [&[][..], &["--transcript"]] {
         let scratch = Scratch::new();
         let mut child = start(&scratch, options, "cat; exit 7");
         let (mut input, mut output) = (child.stdin.take().unwrap(), child.stdout.take().unwrap());
@@ -29,7 +29,7 @@ fn any_bytes_pass_unchanged_and_at_once() {
         assert_eq!(&echo, b"{\xff");
 
         let prompt = br#"{"id":1,"method":"session/prompt","params":{"prompt":[{"text":"caf"#;
-        let huge = vec![b' '; if options == ["--quiet"] { 17 << 20 } else { 0 }];
+        let huge = vec![b' '; if options.is_empty() { 17 << 20 } else { 0 }];
         let sent = [b"\0\r\n\n", &huge[..], b"\n", prompt, b"\xe9\"}]}}"].concat();
         let mut received = Vec::new();
         thread::scope(|scope| {
@@ -52,12 +52,12 @@ fn any_bytes_pass_unchanged_and_at_once() {
 fn each_side_sees_the_other_close() {
     let scratch = Scratch::new();
     // The agent closes its output, and runs on until the editor has noticed.
-    let mut child = start(&scratch, &["--quiet"], "exec >&-; read line; exit $line");
+    let mut child = start(&scratch, &[], "exec >&-; read line; exit $line");
     assert_eq!(child.stdout.take().unwrap().read(&mut [0]).unwrap(), 0);
     child.stdin.as_ref().unwrap().write_all(b"5\n").unwrap();
     assert_eq!(child.wait().unwrap().code(), Some(5));
 
-    let mut child = start(&scratch, &["--quiet"], "yes; exit $?");
+    let mut child = start(&scratch, &[], "yes; exit $?");
     drop(child.stdout.take());
     let still_open = child.stdin.take();
     assert_eq!(child.wait().unwrap().code(), Some(128 + libc::SIGPIPE));

@@ -19,7 +19,8 @@ struct Paused(Child);
 
 impl Paused {
     fn start(scratch: &Scratch, script: &str) -> Self {
-        let mut command = scratch.agentlog(&["run", "--name", "paused", "--", "sh", "-ec", script]);
+        let mut command =
+            scratch.agentlog(&["run", "-q", "--name", "paused", "--", "sh", "-ec", script]);
         Self(command.stdin(Stdio::piped()).spawn().unwrap())
     }
 

@@ -10,7 +10,7 @@ use crate::support::{Scratch, stderr, stdout, succeed};
 /// Records a script, and returns the new session's folder.
 fn record_as(scratch: &Scratch, uid: &str, script: &str) -> PathBuf {
     let earlier = sessions(scratch);
-    succeed(&mut scratch.agentlog(&["run", "--user", uid, "--", "sh", "-ec", script]));
+    succeed(&mut scratch.agentlog(&["run", "-q", "--user", uid, "--", "sh", "-ec", script]));
     sessions(scratch).into_iter().find(|session| !earlier.contains(session)).unwrap()
 }
 

@@ -40,7 +40,8 @@ fn record_anchored(scratch: &Scratch) -> String {
 /// Records a shell that stays busy until the workspace holds `done`.
 fn start(scratch: &Scratch) -> Child {
     let script = "touch started; until test -e done || ! test -e started; do sleep 0.1; done";
-    let run = scratch.agentlog(&["run", "--", "sh", "-c", script]).stderr(Stdio::null()).spawn();
+    let run =
+        scratch.agentlog(&["run", "-q", "--", "sh", "-c", script]).stderr(Stdio::null()).spawn();
     wait_until("the agent starts", || scratch.work.join("started").exists());
     run.unwrap()
 }

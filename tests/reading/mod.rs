@@ -146,7 +146,7 @@ struct Shell(Child);
 
 impl Shell {
     fn start(scratch: &Scratch) -> Self {
-        let mut run = scratch.agentlog(&["run", "--", "sh"]);
+        let mut run = scratch.agentlog(&["run", "-q", "--", "sh"]);
         let run = run.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
         let mut shell = Self(run.spawn().unwrap());
         shell.run(": > started");

@@ -59,7 +59,7 @@ impl Running {
     /// Records a shell script.
     #[track_caller]
     pub fn record(scratch: &Scratch, options: &[&str], script: &str) -> Self {
-        Self::start(scratch.agentlog(&["run"]).args(options).args(["--", "sh", "-c", script]))
+        Self::start(scratch.agentlog(&["run", "-q"]).args(options).args(["--", "sh", "-c", script]))
     }
 
     #[track_caller]

@@ -149,6 +149,7 @@ mod tests {
 
     fn empty() -> Database {
         let database = Database::unlocked().unwrap();
+        functions::register_texts(&database.connection, Arc::default()).unwrap();
         database.lock(&[]).unwrap();
         database
     }

@@ -112,7 +112,7 @@ mod tests {
             ("dash -ex dir/x.sh", "x.sh"),
             ("bash -o pipefail x.sh -c y", "x.sh y"),
             ("python3.12 -u x.py", "x.py"),
-            ("deno run --allow-net x.ts", "run x.ts"),
+            ("deno run --allow-net x.ts", "x.ts"),
             ("bash -lc x.sh", ""),
             ("python3 -m json.tool data", ""),
             ("perl -pi -e s/a/b/ data", ""),

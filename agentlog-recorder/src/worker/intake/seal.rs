@@ -273,12 +273,14 @@ impl Observer for Intake {
 
     fn finish(&mut self, lines: &mut Lines) {
         // A hook does not wait to be heard, so its message can outlive the whole tree.
-        let deadline = Instant::now() + Duration::from_secs(2);
+        // One that has begun to arrive gets longer, since scrubbing a large one takes a while.
+        let (began, [for_connects, for_messages]) =
+            (Instant::now(), [2, 15].map(Duration::from_secs));
         loop {
-            let expected = self.lineage.unmatched_connects() > 0
+            let expected = self.lineage.unmatched_connects() > 0 && began.elapsed() < for_connects
                 || self.connections.available_permits() < MAX_CONNECTIONS;
             let idle = !self.seal_queued(lines);
-            if (idle && !expected) || Instant::now() > deadline {
+            if (idle && !expected) || began.elapsed() > for_messages {
                 break;
             }
             std::thread::sleep(Duration::from_millis(1));

@@ -13,15 +13,19 @@ landings AS (
 ),
 -- The names under which older files now go.
 borrowed AS (
-    SELECT session, place FROM landings WHERE source IS NOT NULL AND (session, source) NOT IN (SELECT (session, place) FROM landings)
+    SELECT session, place AS path, min(landed) AS borrowed_at
+    FROM landings
+    WHERE source IS NOT NULL AND (session, source) NOT IN (SELECT (session, place) FROM landings)
+    GROUP BY ALL
 ),
 steps AS (
     SELECT session, seq, time, process, op, path, step, source, empties
     FROM writes
+    LEFT JOIN borrowed USING (session, path)
     WHERE step = 'deleted' OR step = 'written' AND empties
         OR step IN ('written', 'replaced') AND (
             (session, path) IN (SELECT (session, path) FROM start_files)
-            OR step = 'replaced' AND (session, path) IN (FROM borrowed)
+            OR step = 'replaced' AND borrowed_at < seq
             OR step = 'written' AND (session, process) IN (SELECT (session, process) FROM runs WHERE program IN ('dd', 'shred'))
         )
 ),
