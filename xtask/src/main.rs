@@ -46,7 +46,7 @@ enum Task {
         #[arg(long)]
         check: bool,
     },
-    /// Run every test, with real probes in this kernel (uses sudo)
+    /// Run the tests, with real probes in this kernel (uses sudo)
     Test(test::Arguments),
     /// Run the capture tests on Debian's kernels, in QEMU
     Vm {

@@ -41,6 +41,12 @@ impl Debian {
 }
 
 pub fn debian(packages: &[Debian]) -> Result<()> {
+    if packages.iter().all(Debian::is_installed) {
+        return Ok(());
+    }
+    // Two tasks may run at once, and `apt-get update` does not wait for another.
+    let turn = fs::File::open(env!("CARGO_MANIFEST_DIR"))?;
+    turn.lock()?;
     let missing = packages.iter().filter(|package| !package.is_installed());
     let (names, files): (Vec<_>, Vec<_>) = missing.map(|it| (it.name, it.file)).unzip();
     if names.is_empty() {

@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use clap::Args;
 
 use crate::packages::{self, Debian};
-use crate::shell::{self, Run, as_root};
+use crate::shell::{self, Run, as_root, say};
 use crate::workspace::{self, TESTED, cargo};
 use crate::{reveal, setup, tools};
 
@@ -83,10 +83,31 @@ pub const VERIFIER_PACKAGES: &[&str] = &["blake3==1.0.12", "PyNaCl==1.6.2", "zst
 const KEPT_VARIABLES: [&str; 7] =
     ["PATH", "LD_LIBRARY_PATH", "CARGO", "RUST", "AGENTLOG_", "PROPTEST_", "INSTA_"];
 
+/// The tests that only `--all` or a filter runs, so that the rest fit in `.ci/run`'s time.
+const SLOW: [&str; 11] = [
+    "authority::claude::headless::",
+    "authority::claude_messages::",
+    "authority::codex::",
+    "authority::copilot::",
+    "authority::gemini::",
+    "authority::launchers::",
+    "authority::opencode::",
+    "a_flood_of_long_text",
+    "a_large_file_goes_up_in_parts",
+    "among_thousands_of_renames",
+    "reading::index::",
+];
+
 #[derive(Args)]
 pub struct Arguments {
     /// Run only the tests whose names contain this
     filter: Option<String>,
+    /// Also run the slow tests, most of which drive real agents
+    #[arg(long)]
+    all: bool,
+    /// Only install what the tests need
+    #[arg(long)]
+    prepare: bool,
     /// Run only the end-to-end tests
     #[arg(long)]
     e2e: bool,
@@ -108,6 +129,10 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         packages::conda(name, version)?;
     }
 
+    if arguments.prepare {
+        return Ok(());
+    }
+
     // JSON's arrays of strings are also TOML's.
     let runner = serde_json::json!([env::current_exe()?, "run-test-binary"]);
     let mut test = cargo("test");
@@ -115,6 +140,10 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     test.arg(format!("target.'cfg(all())'.runner = {runner}"));
     test.args(arguments.e2e.then_some("--test=e2e"));
     test.arg("--").args(&arguments.filter).args(&arguments.options);
+    if !arguments.all && arguments.filter.is_none() {
+        say("leaving out the slow tests, which `cargo xtask test --all` runs");
+        test.args(SLOW.map(|name| format!("--skip={name}")));
+    }
     test.run().ok().context("the tests failed; see above")
 }
 
