@@ -1,6 +1,7 @@
 //! `cargo xtask`: sets up, tests, measures and packages agentlog.
 
 mod bench;
+mod cross;
 mod demo;
 mod dist;
 mod fleet;
@@ -48,11 +49,8 @@ enum Task {
     },
     /// Run the tests, with real probes in this kernel (uses sudo)
     Test(test::Arguments),
-    /// Run the capture tests on Debian's kernels, in QEMU
-    Vm {
-        /// Run only the tests whose names contain this
-        filter: Option<String>,
-    },
+    /// Run the capture tests on Debian's kernels for x86-64 and arm64, in QEMU
+    Vm(vm::Arguments),
     /// Measure what recording costs, beside strace and bpftrace (uses sudo)
     Bench(bench::Arguments),
     /// Fuzz the parsers of untrusted input
@@ -88,10 +86,7 @@ fn run(task: Task) -> Result<()> {
         Task::Install { prefix } => install::run(&prefix),
         Task::Dist { check } => dist::run(check),
         Task::Test(arguments) => test::run(&arguments),
-        Task::Vm { filter } => {
-            let (test_binary, programs) = workspace::build_tests()?;
-            vm::run(&test_binary, &programs, filter.as_deref())
-        }
+        Task::Vm(arguments) => vm::run(&arguments),
         Task::Bench(arguments) => bench::run(&arguments),
         Task::Fuzz(arguments) => fuzz::run(&arguments),
         Task::Layers => layers::check(),

@@ -68,6 +68,33 @@ pub fn debian(packages: &[Debian]) -> Result<()> {
     apt()?.args(["install", "--yes", "--no-install-recommends"]).args(names).run_quietly()
 }
 
+/// Unpacks Debian's packages and all that they depend on into a folder, which it returns. Nothing
+/// is installed and no package's script runs, so they may be of any release or architecture.
+pub fn unpacked(folder: &str, suite: &str, architecture: &str, names: &[&str]) -> Result<PathBuf> {
+    let what = format!("{} of Debian {suite} for {architecture}", names.join(", "));
+    let prefix = once(folder, &what, "mmdebstrap", |prefix| {
+        let root = prefix.join("root");
+        if root.exists() {
+            fs::remove_dir_all(&root)?;
+        }
+        let options = ["--variant=extract", "--mode=chrootless"];
+        let mut unpack = Command::new("mmdebstrap");
+        unpack.args(options).arg(format!("--architectures={architecture}"));
+        unpack.arg(format!("--include={}", names.join(",")));
+        unpack.arg(suite).arg(root).arg(debian_mirror()?).run_quietly()
+    })?;
+    Ok(prefix.join("root"))
+}
+
+/// The archive that this machine's own packages come from. It also installs `mmdebstrap`.
+pub fn debian_mirror() -> Result<String> {
+    debian(&[Debian::program("mmdebstrap"), Debian::providing("dpkg", "dpkg-deb")])?;
+    let list = ["indextargets", "--format=$(REPO_URI)", "Label: Debian"];
+    let mirrors = Command::new("apt-get").args(list).read()?;
+    let advice = "apt knows no mirror of Debian; run this on Debian, after `apt-get update`";
+    Ok(mirrors.lines().next().context(advice)?.to_owned())
+}
+
 /// Installs `NAME@VERSION` in `folder`, and returns the folder that has its programs.
 /// `script` is one of the package's own, to be run afterwards.
 pub fn npm(folder: &str, package: &str, script: Option<&str>) -> Result<PathBuf> {

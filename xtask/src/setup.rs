@@ -33,7 +33,7 @@ const NPM_REVISION: &str = "r.1";
 
 pub fn run() -> Result<()> {
     rust_source()?;
-    duckdb()?;
+    duckdb(ARCH)?;
     if !tools::linker().exists() {
         packages::cargo_install("bpf-linker", LINKER_VERSION, &tools::linker_root())?;
     }
@@ -62,16 +62,16 @@ fn rust_source() -> Result<()> {
         .with_context(|| format!("cannot link Rust's source at {}", source.display()))
 }
 
-fn duckdb() -> Result<()> {
-    if tools::duckdb().exists() {
+pub fn duckdb(architecture: &str) -> Result<()> {
+    if tools::duckdb(architecture).exists() {
         return Ok(());
     }
-    let library = match ARCH {
+    let library = match architecture {
         "x86_64" => X86_64,
         "aarch64" => AARCH64,
-        _ => bail!("agentlog runs on x86-64 and arm64, and this machine is {ARCH}"),
+        _ => bail!("agentlog runs on x86-64 and arm64, and this machine is {architecture}"),
     };
-    let directory = tools::duckdb_directory();
+    let directory = tools::duckdb_directory(architecture);
     say(format_args!("installing DuckDB {DUCKDB_VERSION}'s library in {}", directory.display()));
     fs::create_dir_all(&directory)?;
     let scratch = tempfile::tempdir_in(&directory)?;
@@ -82,7 +82,7 @@ fn duckdb() -> Result<()> {
     let file = file.with_context(|| {
         format!("cannot get DuckDB; put its {DUCKDB_FILE} in {}", directory.display())
     })?;
-    Ok(fs::rename(file, tools::duckdb())?)
+    Ok(fs::rename(file, tools::duckdb(architecture))?)
 }
 
 impl Library {

@@ -41,10 +41,11 @@ pub fn linker() -> PathBuf {
     linker_root().join("bin/bpf-linker")
 }
 
-pub fn duckdb_directory() -> PathBuf {
-    directory().join(format!("duckdb-{DUCKDB_VERSION}"))
+/// `architecture` is as Rust names it.
+pub fn duckdb_directory(architecture: &str) -> PathBuf {
+    directory().join(format!("duckdb-{DUCKDB_VERSION}-{architecture}"))
 }
 
-pub fn duckdb() -> PathBuf {
-    duckdb_directory().join(DUCKDB_FILE)
+pub fn duckdb(architecture: &str) -> PathBuf {
+    duckdb_directory(architecture).join(DUCKDB_FILE)
 }

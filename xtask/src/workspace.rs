@@ -1,6 +1,7 @@
 //! Finds the checkout, and builds its programs and tests.
 
 use std::env;
+use std::env::consts::ARCH;
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -9,7 +10,7 @@ use serde_json::Value;
 
 use crate::shell::Run;
 pub use crate::shell::{cargo, root};
-use crate::{setup, tools};
+use crate::{cross, setup, tools};
 
 /// The crates whose tests run as root. Naming the same ones everywhere keeps to one build.
 pub const TESTED: [&str; 3] = ["--workspace", "--exclude=agentlog-ebpf", "--exclude=xtask"];
@@ -49,15 +50,18 @@ pub fn build(profile: Profile) -> Result<Programs> {
     if let Profile::Release = profile {
         command.arg("--release").env(tools::RELOCATABLE, "1");
     }
-    Artifacts::of(command)?.programs()
+    Artifacts::of(command)?.programs(ARCH)
 }
 
 /// Builds the end-to-end test binary and the programs that it drives.
-pub fn build_tests() -> Result<(PathBuf, Programs)> {
+pub fn build_tests(architecture: &str) -> Result<(PathBuf, Programs)> {
     let mut command = cargo("test");
     command.args(TESTED).args(["--no-run", "--test=e2e"]);
+    if architecture != ARCH {
+        cross::to_arm64(&mut command)?;
+    }
     let artifacts = Artifacts::of(command)?;
-    Ok((artifacts.executable("e2e")?, artifacts.programs()?))
+    Ok((artifacts.executable("e2e")?, artifacts.programs(architecture)?))
 }
 
 /// What cargo reported that it built.
@@ -76,12 +80,12 @@ impl Artifacts {
         Ok(path.with_context(|| format!("cargo did not build {name}"))?.into())
     }
 
-    fn programs(&self) -> Result<Programs> {
+    fn programs(&self, architecture: &str) -> Result<Programs> {
         Ok(Programs {
             agentlog: self.executable("agentlog")?,
             recorder: self.executable("agentlog-recorder")?,
             hook: self.executable("agentlog-hook")?,
-            duckdb: tools::duckdb(),
+            duckdb: tools::duckdb(architecture),
         })
     }
 }

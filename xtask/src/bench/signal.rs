@@ -43,7 +43,7 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result<()> {
     let agentlog = match &arguments.agentlog {
         Some(program) => program.clone(),
-        None => workspace::build_tests()?.1.agentlog,
+        None => workspace::build_tests(std::env::consts::ARCH)?.1.agentlog,
     };
     if arguments.kept.is_none() {
         install()?;

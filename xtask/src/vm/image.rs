@@ -1,7 +1,7 @@
-//! The guests' initramfs: the tests, the programs that they drive, and those programs' libraries.
+//! A guest's initramfs: a small Debian, the tests, and the programs that they drive.
 
 use std::fs::{self, File};
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -9,101 +9,86 @@ use anyhow::{Context, Result};
 
 use super::kernel::Kernel;
 use crate::packages::{self, Debian};
-use crate::shell::{self, Run, SYSTEM_PATH};
-use crate::workspace::{self, Programs};
+use crate::shell::Run;
+use crate::{cross, install, workspace};
 
-/// This machine's own, so that the tests see the same calls in the guest.
-const PROGRAMS: &str = "bash busybox cat curl echo getent ip ln mkdir mount mv rm sh touch true \
-                        umount unshare";
+const PACKAGES: [&str; 10] = [
+    "bash",
+    "busybox-static",
+    "coreutils",
+    "curl",
+    "dash",
+    "iproute2",
+    "libc-bin",
+    "libstdc++6",
+    "mount",
+    "util-linux",
+];
 
-pub fn build(
-    scratch: &Path,
-    test_binary: &Path,
-    programs: &Programs,
-    kernels: &[Kernel],
-    filter: Option<&str>,
-) -> Result<PathBuf> {
-    packages::debian(&[
-        Debian::providing("busybox-static", "busybox"),
-        Debian::program("cpio"),
-        Debian::program("curl"),
-        Debian::providing("gcc-multilib", "/usr/lib32/crt1.o"),
-        Debian::providing("iproute2", "ip"),
-    ])?;
+pub fn build(scratch: &Path, kernel: &Kernel, filters: &[String]) -> Result<PathBuf> {
+    packages::debian(&[Debian::program("cpio")])?;
+    let is_arm = kernel.series.is_arm();
+    let (test_binary, programs) = workspace::build_tests(if is_arm { "aarch64" } else { "x86_64" })?;
     let root = scratch.join("root");
-    for folder in
-        "dev etc modules proc sys tmp usr/bin usr/lib usr/sbin var/lib workloads".split(' ')
-    {
+    add_debian(&root, kernel.series.architecture())?;
+    // The tests know the programs by their paths on this machine.
+    for file in [&test_binary, &programs.agentlog, &programs.recorder, &programs.hook] {
+        add_file(&root, file, file)?;
+    }
+    add_file(&root, &programs.duckdb, &programs.duckdb)?;
+    symlink(&programs.duckdb, root.join("usr/lib/libduckdb.so"))?;
+    add_file(&root, &kernel.module("overlay")?, "/overlay".as_ref())?;
+    add_workloads(&root.join("workloads"), is_arm)?;
+
+    let test_binary = test_binary.to_str().context("the path is not UTF-8")?;
+    fs::write(root.join("tests"), format!("{test_binary}\n{}\n", filters.join(" ")))?;
+    install::write(&root.join("init"), include_str!("init"), 0o755)?;
+
+    let image = scratch.join("initramfs");
+    let archive = "find . | cpio --create --format=newc --owner=0:0 --quiet";
+    let mut cpio = Command::new("sh");
+    cpio.args(["-c", archive]).current_dir(root).stdout(File::create(&image)?).run()?;
+    Ok(image)
+}
+
+/// No package's script has run, so this does the little that they would.
+fn add_debian(root: &Path, architecture: &str) -> Result<()> {
+    let folder = format!("guest-{architecture}");
+    let debian = packages::unpacked(&folder, "bookworm", architecture, &PACKAGES)?;
+    for folder in "dev etc proc sys tmp usr var/lib workloads".split(' ') {
         fs::create_dir_all(root.join(folder))?;
     }
-    for folder in ["bin", "lib", "sbin"] {
+    for folder in ["bin", "lib", "lib64", "sbin"] {
+        let sources = [debian.join(folder), debian.join("usr").join(folder)];
+        for source in sources.iter().filter(|source| source.is_dir()) {
+            Command::new("cp").arg("-a").arg(source).arg(root.join("usr")).run()?;
+        }
         symlink(format!("usr/{folder}"), root.join(folder))?;
     }
     for file in ["resolv.conf", "nsswitch.conf"] {
         File::create(root.join("etc").join(file))?;
     }
-    fs::write(root.join("etc/passwd"), "root:x:0:0::/root:/bin/sh\n")?;
-
-    for name in PROGRAMS.split_whitespace() {
-        let program = shell::find_in(SYSTEM_PATH, name).with_context(|| format!("no {name}"))?;
-        add_program(&root, &program, &Path::new("/usr/bin").join(name))?;
-    }
-    // The tests know the programs by their paths on this machine.
-    for program in [test_binary, &programs.agentlog, &programs.recorder, &programs.hook] {
-        add_program(&root, program, program)?;
-    }
-    add_file(&root, &programs.duckdb, &programs.duckdb)?;
-    symlink(&programs.duckdb, root.join("usr/lib/libduckdb.so"))?;
-    for kernel in kernels {
-        fs::copy(kernel.overlay_module()?, root.join("modules").join(&kernel.release))?;
-    }
-    add_workloads(&root.join("workloads"))?;
-
-    let tests =
-        [test_binary.to_str().context("the path is not UTF-8")?, filter.unwrap_or("capture::")];
-    fs::write(root.join("tests"), tests.join("\n") + "\n")?;
-    fs::write(root.join("init"), include_str!("init"))?;
-    fs::set_permissions(root.join("init"), fs::Permissions::from_mode(0o755))?;
-
-    let image = scratch.join("initramfs");
-    let archive = "find . | cpio --create --format=newc --owner=0:0 --quiet";
-    Command::new("sh")
-        .args(["-c", archive])
-        .current_dir(root)
-        .stdout(File::create(&image)?)
-        .run()?;
-    Ok(image)
-}
-
-fn add_program(root: &Path, program: &Path, destination: &Path) -> Result<()> {
-    add_file(root, program, destination)?;
-    // `ldd` fails for a static program, which needs nothing.
-    let libraries = Command::new("ldd").arg(program).output().context("cannot run ldd")?.stdout;
-    for line in String::from_utf8_lossy(&libraries).lines() {
-        if let Some((library, _)) = line.find('/').and_then(|start| line[start..].rsplit_once(" ("))
-        {
-            add_file(root, library.as_ref(), library.as_ref())?;
-        }
-    }
-    Ok(())
+    Ok(fs::write(root.join("etc/passwd"), "root:x:0:0::/root:/bin/sh\n")?)
 }
 
 fn add_file(root: &Path, file: &Path, destination: &Path) -> Result<()> {
     let copy = root.join(destination.strip_prefix("/")?);
     fs::create_dir_all(copy.parent().context("a file has a folder")?)?;
-    if !copy.exists() {
-        fs::copy(file, copy).with_context(|| format!("cannot copy {}", file.display()))?;
-    }
+    fs::copy(file, copy).with_context(|| format!("cannot copy {}", file.display()))?;
     Ok(())
 }
 
-fn add_workloads(folder: &Path) -> Result<()> {
+fn add_workloads(folder: &Path, is_arm: bool) -> Result<()> {
+    packages::debian(&[Debian::providing("gcc-multilib", "/usr/lib32/crt1.o")])?;
     let sources = workspace::root().join("tests/capture/workloads");
     for source in fs::read_dir(&sources)? {
         let source = source?.file_name();
         let Some(name) = source.to_str().and_then(|name| name.strip_suffix(".c")) else { continue };
-        for width in ["64", "32"] {
+        for (width, machine) in [("64", cross::ARM64), ("32", cross::ARM32)] {
             let mut build = Command::new("sh");
+            if is_arm {
+                build.env("CC", cross::tool(machine, "gcc")?);
+            }
             build.arg(sources.join("build")).args([name, width]);
             build.arg(folder.join(format!("{name}{width}"))).run()?;
         }

@@ -5,55 +5,66 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context, Result};
+use clap::ValueEnum;
 
 use crate::packages;
-use crate::shell::{Run, as_root};
+use crate::shell::Run;
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Series {
+    #[value(name = "5.10")]
+    Linux5_10,
+    #[value(name = "6.1")]
+    Linux6_1,
+    #[value(name = "6.12")]
+    Linux6_12,
+    /// Linux 6.1 for arm64
+    Arm64,
+}
+
+impl Series {
+    pub fn is_arm(self) -> bool {
+        self == Self::Arm64
+    }
+
+    /// As Debian names it.
+    pub fn architecture(self) -> &'static str {
+        if self.is_arm() { "arm64" } else { "amd64" }
+    }
+}
 
 pub struct Kernel {
+    pub series: Series,
     pub release: String,
     root: PathBuf,
 }
 
 impl Kernel {
-    /// The newest kernel of a series, such as `6.1`, as of the first time that it was asked for.
-    pub fn fetch(series: &str) -> Result<Self> {
-        let what = format!("Debian's Linux {series}");
-        let root = packages::once(&format!("linux-{series}"), &what, "apt-get", |root| {
-            as_root("apt-get")?.arg("update").run_quietly()?;
-            let download = tempfile::tempdir()?;
-            let mut apt = Command::new("apt-get");
-            apt.arg("download")
-                .arg(newest_package(series)?)
-                .current_dir(&download)
-                .run_quietly()?;
-            let package = fs::read_dir(&download)?.next().context("nothing was downloaded")??;
-            Command::new("dpkg-deb").arg("--extract").arg(package.path()).arg(root).run()
-        })?;
+    /// The newest kernel of a series, as of the first time that it was asked for.
+    pub fn fetch(series: Series) -> Result<Self> {
+        let suite = match series {
+            Series::Linux5_10 => "bullseye",
+            Series::Linux6_1 | Series::Arm64 => "bookworm",
+            Series::Linux6_12 => "trixie",
+        };
+        let architecture = series.architecture();
+        let package = format!("linux-image-cloud-{architecture}");
+        let folder = format!("linux-{suite}-{architecture}");
+        let root = packages::unpacked(&folder, suite, architecture, &[&package])?;
         let mut files = fs::read_dir(root.join("boot"))?.flatten();
         let release = files
             .find_map(|file| Some(file.file_name().to_str()?.strip_prefix("vmlinuz-")?.to_owned()));
-        Ok(Self { release: release.context("the package has no kernel")?, root })
+        Ok(Self { series, release: release.context("the package has no kernel")?, root })
     }
 
     pub fn image(&self) -> PathBuf {
         self.root.join(format!("boot/vmlinuz-{}", self.release))
     }
 
-    /// The overlayfs module, which may be compressed.
-    pub fn overlay_module(&self) -> Result<PathBuf> {
-        let folder = format!("lib/modules/{}/kernel/fs/overlayfs", self.release);
-        let mut files = fs::read_dir(self.root.join(folder))?;
-        Ok(files.next().context("the package has no overlayfs")??.path())
+    /// A module's file, which may be compressed.
+    pub fn module(&self, name: &str) -> Result<PathBuf> {
+        let mut find = Command::new("find");
+        let found = find.arg(&self.root).args(["-name", &format!("{name}.ko*")]).read()?;
+        Ok(found.lines().next().with_context(|| format!("the kernel has no {name} module"))?.into())
     }
-}
-
-fn newest_package(series: &str) -> Result<String> {
-    let pattern = format!(r"^linux-image-{}\..*-cloud-amd64$", series.replace('.', r"\."));
-    let found = Command::new("apt-cache").args(["search", "--names-only", &pattern]).read()?;
-    let numbers = |name: &&str| -> Vec<u32> {
-        name.split(|it: char| !it.is_ascii_digit()).filter_map(|it| it.parse().ok()).collect()
-    };
-    let newest = found.lines().filter_map(|line| line.split(' ').next()).max_by_key(numbers);
-    let advice = "run this on Debian 12, whose archive has both series";
-    Ok(newest.with_context(|| format!("no package matches {pattern}; {advice}"))?.to_owned())
 }
