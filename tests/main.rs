@@ -3,6 +3,7 @@
 mod answers;
 mod authority;
 mod capture;
+mod containers;
 mod contents;
 mod evidence;
 mod reading;

@@ -1,5 +1,6 @@
 //! Says in which part of the machine a path lies. Every path is in exactly one area.
 
+use agentlog_patterns::container;
 use agentlog_patterns::path::below;
 
 use crate::sensitive::is_agent_state;
@@ -26,6 +27,7 @@ const SYSTEM: [&str; 7] = ["/usr", "/bin", "/sbin", "/etc", "/opt", "/nix", "/sn
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Area {
+    Containers,
     NodeModules,
     PythonPackages,
     Git,
@@ -48,7 +50,12 @@ impl Area {
         let has = |parts: &[&str]| parts.iter().any(|part| path.contains(part));
         let is_cache =
             |rest| is_in(rest, &CACHES) || CACHE_LOCKS.iter().any(|it| rest.starts_with(it));
-        if has(&["/node_modules/"]) {
+        // The agent's own container is laid out like any machine.
+        let local = container::split(path).map_or(path, |(_, inside)| inside);
+        let is_kept_by_engine = container::is_engines(path, home) && within(workspace).is_none();
+        if container::is_guests(path) || is_kept_by_engine {
+            Self::Containers
+        } else if has(&["/node_modules/"]) {
             Self::NodeModules
         } else if has(&["/site-packages/", "/dist-packages/", "/.venv/"]) {
             Self::PythonPackages
@@ -65,9 +72,9 @@ impl Area {
             if is_built { Self::BuildOutput } else { Self::Workspace }
         } else if home != "/" && within(home).is_some() {
             Self::Home
-        } else if is_in(path, &TEMPORARY) {
+        } else if is_in(local, &TEMPORARY) {
             Self::Temporary
-        } else if is_in(path, &SYSTEM) || path.starts_with("/lib") {
+        } else if is_in(local, &SYSTEM) || local.starts_with("/lib") {
             Self::System
         } else {
             Self::Elsewhere
@@ -76,6 +83,7 @@ impl Area {
 
     pub fn name(self) -> &'static str {
         match self {
+            Self::Containers => "containers",
             Self::NodeModules => "node_modules",
             Self::PythonPackages => "Python packages",
             Self::Git => "git",
@@ -110,6 +118,8 @@ mod tests {
             ("/h/w/.git/HEAD", Area::Git),
             ("/h/.cargo/.package-cache-mutate", Area::Caches),
             ("/h/.npmrc", Area::Home),
+            ("/container:0123456789ab/app/node_modules/a", Area::Containers),
+            ("/container:agent/tmp/a", Area::Temporary),
             ("/home", Area::Elsewhere),
             ("/dev/shm/a", Area::Temporary),
             ("/lib64/ld.so", Area::System),

@@ -2,6 +2,7 @@
 //!
 //! Each recording listens on the abstract socket `agentlog/PID/RANDOM`, where `PID` is its first
 //! process. So no variable has to survive in the agent's environment, though one saves the search.
+//! From another network namespace those are out of reach, so it also has a socket with a path.
 //! A message is one line, `CHANNEL AGENT SURE`, and then JSON up to the end of the stream.
 
 use std::fs;
@@ -19,6 +20,8 @@ use crate::descriptor::Agent;
 pub const MAX_MESSAGE: usize = 16 << 20;
 /// The sockets that a wired agent's hooks send to, with spaces between them.
 pub const SOCKETS_VARIABLE: &str = "AGENTLOG_SOCKETS";
+/// Only root can put a socket there.
+pub const SOCKETS: &str = "/run/agentlog/hooks";
 const SOCKET_PREFIX: &str = "agentlog/";
 
 /// How the recorder took a message. It is sent back as one byte.
@@ -87,7 +90,10 @@ pub fn own_sockets() -> String {
 
 fn search() -> (Vec<String>, bool) {
     let mut recordings = recordings();
-    let ancestors = if recordings.is_empty() { Vec::new() } else { ancestors() };
+    if recordings.is_empty() {
+        return (sockets_in(SOCKETS), false);
+    }
+    let ancestors = ancestors();
     let sure = recordings.iter().any(|(pid, _)| ancestors.contains(pid));
     recordings.retain(|(pid, _)| !sure || ancestors.contains(pid));
     (recordings.into_iter().map(|(_, name)| name).collect(), sure)
@@ -99,7 +105,7 @@ fn send_to<'a>(
     payload: &[u8],
 ) -> Vec<UnixStream> {
     let heading = format!("{channel} {agent} {sure}\n");
-    let ours = names.filter(|name| name.starts_with(SOCKET_PREFIX));
+    let ours = names.filter(|name| name.starts_with(SOCKET_PREFIX) || name.starts_with(SOCKETS));
     ours.filter_map(|name| deliver(name, &heading, payload).ok()).collect()
 }
 
@@ -128,20 +134,30 @@ fn recordings() -> Vec<(u32, String)> {
     found
 }
 
+pub(crate) fn sockets_in(folder: &str) -> Vec<String> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.filter_map(|entry| entry.path().into_os_string().into_string().ok()).collect()
+}
+
 fn ancestors() -> Vec<u32> {
     let parent = |pid: &u32| parent_of(*pid).filter(|pid| *pid > 1);
     std::iter::successors(Some(std::process::id()), parent).take(128).collect()
 }
 
-fn deliver(name: &str, heading: &str, payload: &[u8]) -> io::Result<UnixStream> {
+/// `name` is a path, or else an abstract name.
+pub(crate) fn deliver(name: &str, heading: &str, payload: &[u8]) -> io::Result<UnixStream> {
     // A recorder that has stopped accepting must not hold the agent up.
     let flags = SocketFlags::CLOEXEC | SocketFlags::NONBLOCK;
     let socket = socket_with(AddressFamily::UNIX, SocketType::STREAM, flags, None)?;
-    connect(&socket, &SocketAddrUnix::new_abstract_name(name.as_bytes())?)?;
-    // Anyone can take an abstract name, and another user must not get the agent's messages.
-    let listener = peer(&socket)?.uid;
-    if listener != 0 && listener != rustix::process::geteuid().as_raw() {
-        return Err(io::ErrorKind::PermissionDenied.into());
+    if name.starts_with('/') {
+        connect(&socket, &SocketAddrUnix::new(name)?)?;
+    } else {
+        connect(&socket, &SocketAddrUnix::new_abstract_name(name.as_bytes())?)?;
+        // Anyone can take an abstract name, and another user must not get the agent's messages.
+        let listener = peer(&socket)?.uid;
+        if listener != 0 && listener != rustix::process::geteuid().as_raw() {
+            return Err(io::ErrorKind::PermissionDenied.into());
+        }
     }
     let mut stream = UnixStream::from(socket);
     stream.set_nonblocking(false)?;

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use agentlog_ledger::event::authority::{Descriptor, Inherited, Service};
 use agentlog_ledger::text::from_os;
+use agentlog_patterns::container::is_id;
 use agentlog_patterns::scrub::{Scrubber, names};
 use rustix::fs::{Access, AtFlags, CWD, OFlags, accessat};
 use rustix::thread::CapabilitySet;
@@ -92,8 +93,7 @@ fn namespaces(process: &Path) -> BTreeMap<String, u64> {
 fn container(cgroups: &str, mounts: &str) -> Option<String> {
     let hostname = mounts.lines().filter(|line| line.split(' ').nth(4) == Some("/etc/hostname"));
     let mut words = cgroups.lines().chain(hostname).flat_map(|line| line.split(['/', '-', '.']));
-    let is_id = |word: &&str| word.len() == 64 && word.bytes().all(|byte| byte.is_ascii_hexdigit());
-    words.find(is_id).map(str::to_owned)
+    words.find(|word| is_id(word)).map(str::to_owned)
 }
 
 fn writable_mounts(mounts: &str) -> Vec<String> {

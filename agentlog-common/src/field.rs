@@ -86,8 +86,12 @@ fields! {
     MountParent = "mount.mnt_parent",
     MountPoint = "mount.mnt_mountpoint",
     MountNamespace = "mount.mnt_ns",
+    MountChildren = "mount.mnt_mounts",
+    MountSibling = "mount.mnt_child",
     NamespacesMount = "nsproxy.mnt_ns",
     MountNamespaceNumber = "mnt_namespace.ns.inum",
+    MountNamespaceRoot = "mnt_namespace.root",
+    MountNamespaceChanges = "mnt_namespace.event",
     SocketSock = "socket.sk",
     SocketFile = "socket.file",
     SockFamily = "sock_common.skc_family",
@@ -104,6 +108,7 @@ fields! {
     SockError = "sock.sk_err",
     SockSocket = "sock.sk_socket",
     SockPeerPid = "sock.sk_peer_pid",
+    SockPeerCred = "sock.sk_peer_cred",
     TcpSent = "tcp_sock.bytes_sent",
     TcpResent = "tcp_sock.bytes_retrans",
     TcpReceived = "tcp_sock.bytes_received",
@@ -135,6 +140,8 @@ crate::plain! {
     pub struct Registers {
         pub number: u32,
         pub result: u32,
+        /// Where the kernel keeps what the result's register held before the call.
+        pub before_result: u32,
         pub native: [u32; 6],
         pub compat: [u32; 6],
         /// The word of `task_struct`, and the bit in it, that mark a 32-bit call.

@@ -12,6 +12,8 @@ pub const PIECE: usize = 4096;
 pub const MAX_ARGUMENTS: u64 = 512 * 1024;
 /// The most bytes that are read from the start of a TCP connection to find its host name.
 pub const MAX_GREETING: u32 = 4096;
+/// How the names of container engines' sockets end.
+pub const ENGINE_SOCKETS: [&[u8; 11]; 2] = [b"docker.sock", b"podman.sock"];
 
 /// The only environment variables whose values leave the kernel. Each is `NAME=` as three words,
 /// and the mask of the bytes that count.
@@ -43,6 +45,11 @@ pub enum Topic {
     UringSubmitted,
     UringCompleted,
     UringCounted,
+    /// A write to a container engine. Its `Data` part is there only if it may be an HTTP head.
+    EngineRequest,
+    EngineResponse,
+    /// One mount of a namespace that is not the recorder's. Its `Body` counts the steps that led to it.
+    Mount,
 }
 
 #[repr(u16)]
@@ -149,6 +156,7 @@ plain! {
 
     pub struct Fork {
         pub clone_flags: u64,
+        /// 0 if the process was put into the session's container from outside.
         pub parent: u32,
         pub pid: u32,
         pub inner_pid: u64,
@@ -218,6 +226,12 @@ plain! {
     pub struct Message {
         /// The true length of what the `Data` part begins.
         pub length: u64,
+    }
+
+    pub struct Exchange {
+        /// Of the write, or 0 if its bytes are not in the process's memory.
+        pub length: u64,
+        pub engine_uid: u64,
     }
 
     pub struct Request {

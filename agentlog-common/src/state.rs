@@ -47,6 +47,8 @@ losses! {
     Uring = "uring",
     Untracked = "untracked",
     UntrackedSocket = "untracked_socket",
+    EngineRequest = "engine_request",
+    Mount = "mount_table",
 }
 
 plain! {
@@ -60,6 +62,9 @@ plain! {
         pub pid_level: u64,
         pub mount_namespace: u64,
         pub root: [u64; 2],
+        /// The pid namespace of the container that the session is attached to, or 0.
+        pub enclosure: u64,
+        pub enclosure_level: u64,
         pub lost: [u64; Loss::KINDS.len()],
     }
 
@@ -72,6 +77,8 @@ plain! {
         pub authority: Authority,
         /// How many closes the process has submitted to io_uring.
         pub uring_closes: u64,
+        /// The mount namespace whose mounts were last sent for it, and its count of changes then.
+        pub mounts: [u64; 2],
     }
 
     pub struct Authority {
@@ -84,6 +91,8 @@ plain! {
 
 /// The first argument of the `control` program, which the recorder runs in its own context.
 pub mod command {
+    /// Only shows that the program can be run.
+    pub const NOTHING: u64 = 0;
     /// Learn the caller's namespaces and root.
     pub const CALIBRATE: u64 = 1;
     /// Follow the process whose `/proc` folder is open as the second argument.
@@ -92,6 +101,9 @@ pub mod command {
     /// Report the byte counts of the TCP socket whose key is the second argument.
     /// Returns 0 if the socket has closed.
     pub const MEASURE: u64 = 3;
+    /// As for `ADOPT`. If that is the first process of a container, follow all that is started in
+    /// its pid namespace, and return 1.
+    pub const ENCLOSE: u64 = 4;
 
     /// What `ADOPT` returns when the tracking map has no room.
     pub const FULL: u32 = u32::MAX;

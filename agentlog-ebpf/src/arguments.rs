@@ -7,11 +7,13 @@ use agentlog_common::record::{
 };
 use aya_ebpf::helpers::bpf_get_current_pid_tgid;
 
-use crate::kernel::{CONTINUE, STOP, read_user_word, repeat};
+use crate::features::{repeat};
+use crate::kernel::{CONTINUE, STOP, read_user_word};
 use crate::record::{Priority, Record};
 
 /// More strings than fit in the 6 MiB that the kernel allows an exec, at eight bytes a pointer.
 const MAX_STRINGS: u32 = 1 << 20;
+const MAX_PIECES: u32 = (MAX_ARGUMENTS / PIECE as u64) as u32;
 
 #[repr(C)]
 pub struct Strings {
@@ -41,11 +43,12 @@ impl Strings {
 pub fn send_range(record: &mut Record, start: u64, end: u64) {
     record.strings = Strings::new(start, end, 0);
     record.strings.length = end - start;
-    repeat((MAX_ARGUMENTS / PIECE as u64) as u32, range_step, record);
+    repeat!(range_step(record), MAX_PIECES, MAX_PIECES);
     begin_record(record);
 }
 
-extern "C" fn range_step(_: u64, record: &mut &mut Record) -> u64 {
+#[inline(always)]
+fn range_step(_: u64, record: &mut Record) -> u64 {
     let Strings { cursor, end, .. } = record.strings;
     begin_piece(record);
     if cursor >= end || !record.push_user(cursor, end - cursor) {
@@ -60,14 +63,15 @@ extern "C" fn range_step(_: u64, record: &mut &mut Record) -> u64 {
 pub fn send_array(record: &mut Record, array: u64) {
     record.strings = Strings::new(0, 0, array);
     begin_piece(record);
-    repeat(MAX_STRINGS, array_step, record);
+    repeat!(array_step(record), MAX_STRINGS, MAX_STRINGS);
     if record.strings.full == 0 {
         send_piece(record);
     }
     begin_record(record);
 }
 
-extern "C" fn array_step(_: u64, record: &mut &mut Record) -> u64 {
+#[inline(always)]
+fn array_step(_: u64, record: &mut Record) -> u64 {
     let compat = record.call.compat != 0;
     let strings = &mut record.strings;
     if strings.midway == 0 {
@@ -130,10 +134,11 @@ fn send_piece(record: &mut Record) -> bool {
 #[inline(always)]
 pub fn add_environment(record: &mut Record, start: u64, end: u64) {
     record.strings = Strings::new(start, end, 0);
-    repeat(MAX_STRINGS, environment_step, record);
+    repeat!(environment_step(record), MAX_STRINGS, MAX_STRINGS);
 }
 
-extern "C" fn environment_step(_: u64, record: &mut &mut Record) -> u64 {
+#[inline(always)]
+fn environment_step(_: u64, record: &mut Record) -> u64 {
     let Strings { cursor, end, midway, .. } = record.strings;
     if cursor >= end {
         return STOP;

@@ -3,7 +3,8 @@
 use agentlog_common::field::Field;
 use agentlog_common::record::{Descriptor, PIPE_SLOT, STDIO_SLOTS, Tag, file_mode};
 
-use crate::kernel::{Address, CONTINUE, STOP, current_task, file_of, has, magic_of, repeat};
+use crate::features::{repeat};
+use crate::kernel::{Address, CONTINUE, STOP, current_task, file_of, has, magic_of};
 use crate::record::Record;
 use crate::{path, socket};
 
@@ -16,10 +17,11 @@ const MAX_PIPES: u64 = 64;
 pub fn add(record: &mut Record) {
     let table = current_task().follow(Field::TaskFiles).follow(Field::FilesTable);
     record.pipes = 0;
-    repeat(table.get::<u32>(Field::TableSize).min(MAX_DESCRIPTORS), step, record);
+    repeat!(descriptor_step(record), table.get(Field::TableSize), MAX_DESCRIPTORS);
 }
 
-extern "C" fn step(number: u64, record: &mut &mut Record) -> u64 {
+#[inline(always)]
+fn descriptor_step(number: u64, record: &mut Record) -> u64 {
     let file = file_of(number);
     if number < STDIO_SLOTS.len() as u64 {
         let slot = STDIO_SLOTS[0] + number as u16;

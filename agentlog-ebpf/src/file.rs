@@ -5,7 +5,8 @@ use agentlog_common::field::Field;
 use agentlog_common::record::{Invocation, Tag, Topic, file_mode};
 use agentlog_common::state::Loss;
 
-use crate::kernel::{Address, CONTINUE, STOP, file_of, fresh, read_user, repeat};
+use crate::features::{repeat};
+use crate::kernel::{Address, CONTINUE, STOP, file_of, fresh, read_user};
 use crate::record::{Priority, Record};
 use crate::syscall::{is, rule};
 use crate::{path, proc_link};
@@ -32,7 +33,7 @@ pub fn open(record: &mut Record) {
 }
 
 /// Sends a call with its arguments and operands.
-#[inline(never)]
+#[inline(always)]
 pub fn operands(record: &mut Record) {
     add_operands(record, true);
     record.send(Topic::Call, Priority::Vital, loss(record));
@@ -82,18 +83,16 @@ pub fn add_opened(record: &mut Record, file: Address) {
 #[inline(never)]
 pub fn add_operands(record: &mut Record, bases: bool) {
     record.put(Tag::Body, record.call);
-    repeat(3, if bases { name_and_base } else { name_alone }, record);
+    if bases {
+        repeat!(name_and_base(record), 3, 3);
+    } else if let Some(operand) = operand(record, 0) {
+        add_name(record, operand, 0);
+    }
     path::add_root(record);
 }
 
-extern "C" fn name_alone(slot: u64, record: &mut &mut Record) -> u64 {
-    if let Some(operand) = operand(record, slot) {
-        add_name(record, operand, slot);
-    }
-    STOP
-}
-
-extern "C" fn name_and_base(slot: u64, record: &mut &mut Record) -> u64 {
+#[inline(always)]
+fn name_and_base(slot: u64, record: &mut Record) -> u64 {
     let Some(operand) = operand(record, slot) else { return STOP };
     let length = add_name(record, operand, slot);
     if operand.descriptor == NONE {

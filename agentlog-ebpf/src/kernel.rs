@@ -1,11 +1,12 @@
 //! Reading kernel and user memory, at the offsets that the loader found.
 
-use core::ffi::c_void;
 use core::mem::{MaybeUninit, size_of};
 use core::ptr::read_volatile;
 
 use agentlog_common::field::{ABSENT, Field, Offsets};
 use aya_ebpf::helpers::generated as helpers;
+
+use crate::features::Typed;
 
 #[unsafe(no_mangle)]
 static OFFSETS: Offsets = [0; Field::PATHS.len()];
@@ -35,6 +36,7 @@ impl Plain for u16 {}
 impl Plain for u32 {}
 impl Plain for i32 {}
 impl Plain for u64 {}
+impl Plain for i64 {}
 impl<T: Plain, const N: usize> Plain for [T; N] {}
 
 /// A kernel address. Reading a bad one gives zeros.
@@ -103,34 +105,11 @@ impl Address {
     }
 }
 
-/// A pointer whose type the verifier knows, so that reading it needs no helper call.
-#[derive(Clone, Copy)]
-pub struct Typed(pub *const u8);
-
 impl Typed {
     #[inline(always)]
-    pub fn current_task() -> Self {
-        // SAFETY: the helper has no preconditions.
-        Self(unsafe { helpers::bpf_get_current_task_btf() }.cast())
-    }
-
-    /// A task's user registers. A raw tracepoint's own pointer to them has no type.
-    #[inline(always)]
-    pub fn registers(self) -> Self {
-        // SAFETY: the verifier checks that this is a task.
-        Self(unsafe { helpers::bpf_task_pt_regs(self.0 as _) } as _)
-    }
-
-    #[inline(always)]
-    pub fn read<T: Copy>(self, offset: u64) -> T {
-        // SAFETY: the verifier checks the offset against the type, and a fault reads as zero.
-        unsafe { read_volatile(self.0.add(offset as usize).cast()) }
-    }
-
-    #[inline(always)]
     pub fn follow(self, field: Field) -> Option<Self> {
-        let pointer: *const u8 = self.read(offset(field));
-        (!pointer.is_null()).then_some(Self(pointer))
+        let pointer: u64 = self.read(offset(field));
+        (pointer != 0).then_some(Self(pointer as _))
     }
 }
 
@@ -201,13 +180,6 @@ pub fn read_user_word(array: u64, index: u64, compat: bool) -> u64 {
     }
 }
 
-/// What a step of [`repeat`] returns.
+/// What a step of `repeat!` returns.
 pub const CONTINUE: u64 = 0;
 pub const STOP: u64 = 1;
-
-/// Runs `step` up to `limit` times. The verifier checks it once, not once for each run.
-#[inline(always)]
-pub fn repeat<T>(limit: u32, step: extern "C" fn(u64, &mut &mut T) -> u64, mut state: &mut T) {
-    // SAFETY: the helper passes the index, and this stack slot, to `step`.
-    unsafe { helpers::bpf_loop(limit, step as *mut c_void, (&raw mut state).cast(), 0) };
-}

@@ -1,8 +1,11 @@
 //! agentlog's probes. They only observe, and they leave at once for a process outside the tree.
 //!
-//! Three habits keep the verifier of Linux 6.1 content and loading fast: loops are `bpf_loop`
-//! callbacks, their state lives in map memory rather than on the stack, and a length is read
-//! back and checked right where it is used. Calls, callbacks included, may nest only eight deep.
+//! Three habits keep older verifiers content and loading fast: loops go through `repeat!`, their
+//! state lives in map memory rather than on the stack, and a length is read back and checked right
+//! where it is used. Calls, a loop's steps included, may nest only eight deep.
+//!
+//! A kernel refuses a program for an instruction that it does not know, even one that never runs.
+//! So the probes are built twice, and `features` holds all that differs.
 #![no_std]
 #![no_main]
 #![feature(core_intrinsics)]
@@ -12,10 +15,15 @@
 mod arguments;
 mod control;
 mod descriptors;
+mod engine;
+#[cfg_attr(not(feature = "portable"), path = "features/current.rs")]
+#[cfg_attr(feature = "portable", path = "features/portable.rs")]
+mod features;
 mod file;
 mod kernel;
 mod maps;
 mod message;
+mod mounts;
 mod path;
 mod privilege;
 mod proc_link;

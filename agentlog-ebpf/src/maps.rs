@@ -36,13 +36,11 @@ pub fn current() -> Option<&'static mut Process> {
     entry(TREE.get_ptr_mut((bpf_get_current_pid_tgid() >> 32) as u32))
 }
 
-/// Adds atomically, and returns the new value.
+/// With its result unused, this is an instruction that every kernel has.
 #[inline(always)]
-pub fn add(counter: &mut u64, amount: i64) -> u64 {
-    let amount = amount as u64;
+pub fn add(counter: &mut u64, amount: i64) {
     // SAFETY: a reference is valid and aligned.
-    unsafe { atomic_xadd::<u64, u64, { AtomicOrdering::SeqCst }>(counter, amount) }
-        .wrapping_add(amount)
+    unsafe { atomic_xadd::<u64, u64, { AtomicOrdering::Relaxed }>(counter, amount as u64) };
 }
 
 #[inline(never)]
@@ -61,10 +59,21 @@ pub const UPID: u64 = 16;
 #[inline(never)]
 pub fn visible_pid(pid: Address) -> u32 {
     let Some(session) = session() else { return 0 };
-    let [number, namespace]: [u64; 2] =
-        pid.at(Field::PidNumbers).plus(session.pid_level * UPID).read();
-    let deep_enough = u64::from(pid.get::<u32>(Field::PidLevel)) >= session.pid_level;
-    if deep_enough && namespace == session.pid_namespace { number as u32 } else { 0 }
+    number_in(pid, session.pid_namespace, session.pid_level)
+}
+
+/// A `struct pid`'s number in the namespace at this level, or 0 if it has none there.
+#[inline(always)]
+pub fn number_in(pid: Address, namespace: u64, level: u64) -> u32 {
+    let [number, found] = upid(pid, level);
+    let deep_enough = u64::from(pid.get::<u32>(Field::PidLevel)) >= level;
+    if deep_enough && found == namespace { number as u32 } else { 0 }
+}
+
+/// A `struct pid`'s number and namespace at one level.
+#[inline(always)]
+pub fn upid(pid: Address, level: u64) -> [u64; 2] {
+    pid.at(Field::PidNumbers).plus(level * UPID).read()
 }
 
 /// The task that has a `struct pid`, or null.

@@ -1,4 +1,5 @@
-//! Sends and receives: new destinations of datagrams, DNS, and a connection's first bytes.
+//! Sends and receives: new destinations of datagrams, DNS, a connection's first bytes, and
+//! requests to a container engine.
 //!
 //! No other payload leaves the kernel.
 
@@ -9,13 +10,12 @@ use agentlog_common::state::Loss;
 use aya_ebpf::macros::map;
 use aya_ebpf::maps::LruHashMap;
 
-use crate::kernel::{
-    Address, CONTINUE, STOP, file_of, fresh, read_user, read_user_into, read_user_word, repeat,
-};
+use crate::features::{repeat};
+use crate::kernel::{Address, CONTINUE, STOP, file_of, fresh, read_user, read_user_into, read_user_word};
 use crate::record::{Priority, Record};
 use crate::socket::{self, AF_INET, AF_INET6, AF_NETLINK, IPPROTO_UDP, MAX_ADDRESS, SOCK_STREAM};
 use crate::syscall::is;
-use crate::tcp;
+use crate::{engine, tcp};
 
 const DNS_PORT: u16 = 53;
 const MSG_PEEK: u64 = 2;
@@ -59,7 +59,7 @@ pub fn send(record: &mut Record) {
     let sock = socket::sock_of(file_of(if is(&record.call, Call::Splice) { third } else { first }));
     if !sock.is_null() && sock.get::<u16>(Field::SockFamily) != AF_NETLINK {
         record.transfer.sock = sock;
-        repeat(messages(record), send_step, record);
+        repeat!(send_step(record), messages(record), UIO_MAXIOV);
     }
 }
 
@@ -69,27 +69,55 @@ pub fn receive(record: &mut Record) {
         return;
     }
     let sock = socket::sock_of(file_of(record.call.args[0]));
-    if !sock.is_null()
-        && is_internet(sock)
-        && (peer_port(sock) == DNS_PORT || RESOLVERS.get_ptr(socket::inode_of(sock)).is_some())
-    {
-        record.transfer.sock = sock;
-        repeat(messages(record), receive_step, record);
+    if sock.is_null() {
+        return;
+    }
+    record.transfer.sock = sock;
+    if !is_internet(sock) {
+        if engine::is_at_other_end(sock) {
+            send_exchange(record, Topic::EngineResponse, 0);
+        }
+    } else if peer_port(sock) == DNS_PORT || RESOLVERS.get_ptr(socket::inode_of(sock)).is_some() {
+        repeat!(receive_step(record), messages(record), UIO_MAXIOV);
     }
 }
 
-extern "C" fn receive_step(index: u64, record: &mut &mut Record) -> u64 {
+/// Sends the length of what passed between a client and a container engine, and the start of it
+/// if that can be the head of a request or a response.
+#[inline(never)]
+fn send_exchange(record: &mut Record, topic: Topic, index: u64) {
+    locate(record, index);
+    let is_request = topic == Topic::EngineRequest;
+    gather(record, if is_request { PIECE as u64 } else { engine::STATUS_LENGTH });
+    let is_head = |start: &mut [u8; 5]| match is_request {
+        true => start[0].is_ascii_uppercase(),
+        false => start == b"HTTP/",
+    };
+    let has_head = record.part_start().is_some_and(is_head);
+    if has_head {
+        record.close();
+    } else {
+        record.abandon();
+    }
+    if record.call.result > 0 && (has_head || is_request) {
+        engine::send(record, topic, record.transfer.sock, record.transfer.length);
+    }
+}
+
+#[inline(always)]
+fn receive_step(index: u64, record: &mut Record) -> u64 {
     locate(record, index);
     gather(record, PIECE as u64);
     send_gathered(record, Topic::DnsAnswer, Loss::DnsAnswer);
     CONTINUE
 }
 
-extern "C" fn send_step(index: u64, record: &mut &mut Record) -> u64 {
+#[inline(always)]
+fn send_step(index: u64, record: &mut Record) -> u64 {
     locate(record, index);
     let sock = record.transfer.sock;
     if sock.get::<u16>(Field::SockType) == SOCK_STREAM {
-        send_stream(record, sock);
+        send_stream(record, sock, index);
     } else {
         send_datagram(record, sock);
     }
@@ -97,8 +125,11 @@ extern "C" fn send_step(index: u64, record: &mut &mut Record) -> u64 {
 }
 
 #[inline(always)]
-fn send_stream(record: &mut Record, sock: Address) {
+fn send_stream(record: &mut Record, sock: Address, index: u64) {
     if !is_internet(sock) {
+        if engine::is_at_other_end(sock) {
+            send_exchange(record, Topic::EngineRequest, index);
+        }
         return;
     }
     if record.transfer.address != 0 && flags(record) & MSG_FASTOPEN != 0 {
@@ -192,11 +223,12 @@ fn gather(record: &mut Record, limit: u64) {
     if vectors == 0 {
         record.push_user(buffer, record.transfer.wanted);
     } else {
-        repeat((vectors as u32).min(UIO_MAXIOV), gather_step, record);
+        repeat!(gather_step(record), vectors as u32, UIO_MAXIOV);
     }
 }
 
-extern "C" fn gather_step(index: u64, record: &mut &mut Record) -> u64 {
+#[inline(always)]
+fn gather_step(index: u64, record: &mut Record) -> u64 {
     let (array, compat) = (record.transfer.buffer, record.call.compat != 0);
     let length = read_user_word(array, index * 2 + 1, compat).min(record.transfer.wanted);
     let copied = record.push_user(read_user_word(array, index * 2, compat), length);

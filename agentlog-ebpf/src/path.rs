@@ -3,7 +3,8 @@
 use agentlog_common::field::Field;
 use agentlog_common::record::{PIECE, Path, Tag};
 
-use crate::kernel::{Address, CONTINUE, STOP, Typed, current_task, offset, repeat};
+use crate::features::{Typed, repeat};
+use crate::kernel::{Address, CONTINUE, STOP, current_task, offset};
 use crate::maps;
 use crate::record::Record;
 
@@ -26,11 +27,21 @@ pub struct Walk {
 }
 
 /// Adds the `struct path` at an address.
-///
-/// The walk ignores the process's root, so a path inside a `chroot` is given in full.
-#[inline(never)]
+#[inline(always)]
 pub fn add(record: &mut Record, tag: Tag, slot: u16, path: Address) {
     let [vfsmount, dentry] = path.read::<KernelPath>().map(Address);
+    add_dentry(record, tag, slot, vfsmount, dentry);
+}
+
+/// Adds the top folder of a mount.
+#[inline(always)]
+pub fn add_mount(record: &mut Record, vfsmount: Address) {
+    add_dentry(record, Tag::File, 0, vfsmount, vfsmount.follow(Field::VfsmountRoot));
+}
+
+/// The walk ignores the process's root, so a path inside a `chroot` is given in full.
+#[inline(never)]
+fn add_dentry(record: &mut Record, tag: Tag, slot: u16, vfsmount: Address, dentry: Address) {
     let Some(session) = maps::session().filter(|_| !dentry.is_null()) else { return };
     let mount = vfsmount.container(Field::MountVfsmount);
     let mount_root = vfsmount.follow(Field::VfsmountRoot);
@@ -100,7 +111,7 @@ fn walk(record: &mut Record, tag: Tag, slot: u16, dentry: Address, start: [Addre
     record.push(Path::default());
     let [mount, mount_root] = start;
     record.walk = Walk { dentry, mount, mount_root, length: 0, in_mount: u32::MAX, finished: 0 };
-    repeat(MAX_STEPS, step, record);
+    repeat!(walk_step(record), MAX_STEPS, MAX_STEPS);
     let (length, finished) = (record.walk.length, record.walk.finished);
     if let Some(head) = record.part_start::<Path>() {
         (head.length, head.finished) = (length, finished);
@@ -112,7 +123,8 @@ fn root_of(mount: Address) -> Address {
     mount.at(Field::MountVfsmount).follow(Field::VfsmountRoot)
 }
 
-extern "C" fn step(_: u64, record: &mut &mut Record) -> u64 {
+#[inline(always)]
+fn walk_step(_: u64, record: &mut Record) -> u64 {
     let Walk { dentry, mount, .. } = record.walk;
     if dentry == record.walk.mount_root {
         let walk = &mut record.walk;

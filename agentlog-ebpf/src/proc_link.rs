@@ -2,9 +2,10 @@
 //! `/proc/self/fd/3/name`. Only the probe can: the descriptor may be closed a moment later.
 
 use agentlog_common::field::Field;
-use agentlog_common::record::{Link, Tag};
+use agentlog_common::record::{Link, PIECE, Tag};
 
-use crate::kernel::{Address, CONTINUE, STOP, current_task, file_in, has, magic_of, repeat};
+use crate::features::{repeat};
+use crate::kernel::{Address, CONTINUE, STOP, current_task, file_in, has, magic_of};
 use crate::maps::{self, TREE, UPID};
 use crate::path;
 use crate::record::Record;
@@ -92,7 +93,7 @@ pub fn add_base(record: &mut Record, slot: u16, length: u64, base: Address) {
         enter(scan, base);
     }
     if scan.folder != Folder::Other {
-        repeat(length as u32 + 1, step, record);
+        repeat!(scan_step(record), length as u32 + 1, PIECE as u32 + 1);
     }
     let Scan { target, end, .. } = record.scan;
     if end != 0 {
@@ -103,7 +104,8 @@ pub fn add_base(record: &mut Record, slot: u16, length: u64, base: Address) {
     }
 }
 
-extern "C" fn step(index: u64, record: &mut &mut Record) -> u64 {
+#[inline(always)]
+fn scan_step(index: u64, record: &mut Record) -> u64 {
     let byte = record.part_byte(index as usize).filter(|_| index < record.scan.length);
     let scan = &mut record.scan;
     if let Some(byte) = byte.filter(|byte| *byte != b'/') {

@@ -1,7 +1,8 @@
 //! Follows the tree through forks, execs and exits.
 //!
 //! Membership is by descent and keyed by thread group, so it holds through threads, `setsid`,
-//! reparenting and new namespaces.
+//! reparenting and new namespaces. A session that is attached to a container also gets whatever is
+//! put into its pid namespace from outside.
 
 use agentlog_common::call::Call;
 use agentlog_common::field::Field;
@@ -12,10 +13,11 @@ use aya_ebpf::macros::raw_tracepoint;
 use aya_ebpf::programs::RawTracePointContext;
 use aya_log_ebpf::warn;
 
+use crate::features::next_number;
 use crate::kernel::{Address, current_task};
-use crate::maps::{self, TREE, UPID};
+use crate::maps::{self, TREE};
 use crate::record::{Priority, Program, Record};
-use crate::{arguments, descriptors, file, path, privilege, proc_link, syscall};
+use crate::{arguments, descriptors, file, mounts, path, privilege, proc_link, syscall};
 
 const CLONE_THREAD: u64 = 0x1_0000;
 const SIGNAL_GROUP_EXIT: u32 = 4;
@@ -34,31 +36,43 @@ fn try_fork(context: &RawTracePointContext, child: Address, clone_flags: u64) ->
     }
     // Had the kernel skipped an exit, this pid's next owner would be taken for one of ours.
     forget(child.get(Field::TaskTgid));
-    let parent = maps::current()?.number;
-    let number = follow(child);
+    let pid = child.follow(Field::TaskPid);
+    let (parent, mounts) = match maps::current() {
+        Some(parent) => (parent.number, parent.mounts),
+        None => is_enclosed(pid).then_some((0, [0; 2]))?,
+    };
+    let number = follow(child, mounts);
     if number == 0 {
         maps::count(Loss::Untracked);
         warn!(context, "the tracking map is full: a child of process {} is not followed", parent);
         return None;
     }
-    let pid = child.follow(Field::TaskPid);
-    let level = u64::from(pid.get::<u32>(Field::PidLevel));
-    let inner_pid = pid.at(Field::PidNumbers).plus(level * UPID).read::<u32>().into();
+    let [inner_pid, _] = maps::upid(pid, pid.get::<u32>(Field::PidLevel).into());
+    let inner_pid = inner_pid & u64::from(u32::MAX);
     let record = Record::of(Program::Fork, number)?;
     record.put(Tag::Body, Fork { clone_flags, parent, pid: maps::visible_pid(pid), inner_pid });
     record.send(Topic::Fork, Priority::Vital, Loss::Fork);
     Some(())
 }
 
+/// Whether a process is in the container that the session is attached to.
+#[inline(always)]
+fn is_enclosed(pid: Address) -> bool {
+    let session = maps::session().filter(|session| session.enclosure != 0);
+    session.is_some_and(|it| maps::number_in(pid, it.enclosure, it.enclosure_level) != 0)
+}
+
 /// Adds a task's process to the tree. Returns its number, or 0 if there is no room.
 #[inline(always)]
-pub fn follow(task: Address) -> u32 {
+pub fn follow(task: Address, mounts: [u64; 2]) -> u32 {
     let Some(session) = maps::session() else { return 0 };
+    let Some(number) = next_number(&mut session.newest) else { return 0 };
     let process = Process {
-        number: maps::add(&mut session.newest, 1) as u32,
+        number,
         pid: maps::visible_pid(maps::pid_of(task)),
         authority: privilege::authority(task.follow(Field::TaskCred)),
         uring_closes: 0,
+        mounts,
     };
     if TREE.insert(task.get::<u32>(Field::TaskTgid), process, 0).is_err() {
         return 0;
@@ -101,6 +115,10 @@ fn try_exit(task: Address) -> Option<()> {
     }
     // Two threads can both see the end. The one that removes the entry reports it.
     TREE.remove((bpf_get_current_pid_tgid() >> 32) as u32).ok()?;
+    // The container ends with its first process, and another could get its namespace's address.
+    if let Some(session) = maps::session().filter(|_| record.process == 1) {
+        session.enclosure = 0;
+    }
     let signal = task.follow(Field::TaskSignal);
     let status: u32 = if signal.get::<u32>(Field::SignalFlags) & SIGNAL_GROUP_EXIT != 0 {
         signal.get(Field::SignalExitCode)
@@ -124,6 +142,7 @@ fn sched_process_exec(context: RawTracePointContext) -> u32 {
 fn try_exec(program: Address) -> Option<()> {
     let process = maps::current()?;
     let record = Record::of(Program::Exec, process.number)?;
+    mounts::send(record, process, current_task());
     // The new program's own copy, which no other thread can have changed.
     let memory = current_task().follow(Field::TaskMm);
     arguments::send_range(record, memory.get(Field::MmArgStart), memory.get(Field::MmArgEnd));

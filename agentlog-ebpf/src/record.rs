@@ -10,7 +10,7 @@ use aya_ebpf::macros::map;
 use aya_ebpf::maps::{PerCpuArray, RingBuf};
 
 use crate::kernel::{Address, fresh};
-use crate::{arguments, maps, message, path, proc_link};
+use crate::{arguments, maps, message, mounts, path, proc_link};
 
 /// The loader sets the size.
 #[map]
@@ -53,6 +53,8 @@ const LAST_START: usize = CAPACITY - PIECE - 16;
 #[repr(C)]
 pub struct Record {
     pub process: u32,
+    /// Whose scratch space this is.
+    pub program: u32,
     pub call: Invocation,
     pub walk: path::Walk,
     pub scan: proc_link::Scan,
@@ -60,6 +62,7 @@ pub struct Record {
     pub pipes: u64,
     pub strings: arguments::Strings,
     pub transfer: message::Transfer,
+    pub tour: mounts::Tour,
     length: usize,
     /// Where the open part begins.
     part: usize,
@@ -69,10 +72,15 @@ pub struct Record {
 impl Record {
     #[inline(always)]
     pub fn of(program: Program, process: u32) -> Option<&'static mut Self> {
-        let record = maps::entry(SCRATCH.get_ptr_mut(program as u32))?;
-        record.process = process;
+        let record = Self::in_progress(program as u32)?;
+        (record.process, record.program) = (process, program as u32);
         record.clear();
         Some(record)
+    }
+
+    #[inline(always)]
+    pub fn in_progress(program: u32) -> Option<&'static mut Self> {
+        maps::entry(SCRATCH.get_ptr_mut(program))
     }
 
     #[inline(always)]

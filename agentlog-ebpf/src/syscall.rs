@@ -9,7 +9,8 @@ use agentlog_common::record::{Invocation, TRAPPED};
 use aya_ebpf::macros::raw_tracepoint;
 use aya_ebpf::programs::RawTracePointContext;
 
-use crate::kernel::{Typed, current_task, fresh};
+use crate::features::{Typed};
+use crate::kernel::{current_task, fresh};
 use crate::record::{Program, Record};
 use crate::{file, maps, message, privilege, process, reach, socket};
 
@@ -20,6 +21,7 @@ static CALLS: CallTable = [[0; 2]; NUMBERS];
 static REGISTERS: Registers = Registers {
     number: 0,
     result: 0,
+    before_result: 0,
     native: [0; 6],
     compat: [0; 6],
     compat_word: 0,
@@ -32,14 +34,14 @@ const FIRST_X32_ONLY: u32 = 512;
 const SIGSYS_PENDING: u64 = 1 << 30;
 
 #[raw_tracepoint(tracepoint = "sys_exit")]
-fn sys_exit(_: RawTracePointContext) -> u32 {
-    try_sys_exit(Typed::current_task());
+fn sys_exit(context: RawTracePointContext) -> u32 {
+    try_sys_exit(&context, Typed::current_task());
     0
 }
 
 #[inline(always)]
-fn try_sys_exit(task: Typed) -> Option<()> {
-    let registers = task.registers();
+fn try_sys_exit(context: &RawTracePointContext, task: Typed) -> Option<()> {
+    let registers = task.registers(context);
     // This runs for every call on the machine, so the cheapest test comes first.
     let raw_number: u32 = registers.read(fresh(&REGISTERS.number).into());
     let number = raw_number & !fresh(&REGISTERS.x32_bit);
@@ -57,8 +59,8 @@ fn try_sys_exit(task: Typed) -> Option<()> {
     invocation.call = call;
     invocation.compat = (compat || (number != raw_number && number >= FIRST_X32_ONLY)).into();
     read_arguments(invocation, registers, compat);
-    // A seccomp trap leaves the call's number where its result would be.
-    if invocation.result == i64::from(raw_number)
+    // A seccomp trap puts back what the result's register held before the call.
+    if invocation.result as u32 == registers.read(fresh(&REGISTERS.before_result).into())
         && current_task().get::<u64>(Field::TaskPending) & SIGSYS_PENDING != 0
     {
         invocation.result = TRAPPED;

@@ -3,6 +3,7 @@
 //! This crate is internal to agentlog, and can change in any release. It knows no agent.
 
 pub mod command;
+pub mod container;
 pub mod escapes;
 pub mod host;
 pub mod path;

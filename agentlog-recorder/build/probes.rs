@@ -25,21 +25,27 @@ pub fn build(workspace: &Path, out: &Path) -> Result {
     ];
     // Shared by every profile and feature set, as the probes depend on none of them.
     let target_directory = out.ancestors().nth(4).ok_or("OUT_DIR is too shallow")?.join("probes");
-    let status = Command::new(env::var("CARGO")?)
-        .current_dir(workspace)
-        .args(["build", "--quiet", "--package=agentlog-ebpf", "--profile=probes"])
-        .args(["--target", TARGET, "-Zbuild-std=core", "--target-dir"])
-        .arg(&target_directory)
-        // No prebuilt `core` exists for this target, and building it is an unstable feature.
-        .env("RUSTC_BOOTSTRAP", "1")
-        .env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"))
-        .env_remove("RUSTC_WORKSPACE_WRAPPER")
-        .status()?;
-    if !status.success() {
-        return Err("the probes did not build. If Rust's own source is run \
-                    `cargo xtask setup` in agentlog's source folder."
-            .into());
+    // Both objects are built under one name, and another profile's build may be running.
+    fs::create_dir_all(&target_directory)?;
+    let turn = fs::File::open(&target_directory)?;
+    turn.lock()?;
+    for (object, features) in [("probes.o", ""), ("portable-probes.o", "portable")] {
+        let status = Command::new(env::var("CARGO")?)
+            .current_dir(workspace)
+            .args(["build", "--quiet", "--package=agentlog-ebpf", "--profile=probes"])
+            .args(["--features", features, "--target", TARGET, "-Zbuild-std=core", "--target-dir"])
+            .arg(&target_directory)
+            // No prebuilt `core` exists for this target, and building it is an unstable feature.
+            .env("RUSTC_BOOTSTRAP", "1")
+            .env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"))
+            .env_remove("RUSTC_WORKSPACE_WRAPPER")
+            .status()?;
+        if !status.success() {
+            return Err("the probes did not build. If Rust's own source is missing, run \
+                        `cargo xtask setup` in agentlog's source folder."
+                .into());
+        }
+        fs::copy(target_directory.join(TARGET).join("probes/probes"), out.join(object))?;
     }
-    fs::copy(target_directory.join(TARGET).join("probes/probes"), out.join("probes.o"))?;
     Ok(())
 }

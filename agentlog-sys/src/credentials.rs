@@ -57,7 +57,7 @@ impl Identity {
     ///
     /// Signals and tracing go by the real and effective ids, and files by the file system ids.
     /// So the process can open just what this user can, and yet is out of this user's reach.
-    pub fn borrow_file_access(&self, stranger: u32) -> io::Result<()> {
+    pub fn borrow_file_access(&self, stranger: u32, kept: CapabilitySet) -> io::Result<()> {
         thread::set_keep_capabilities(true)?;
         Self { uid: stranger, gid: stranger, groups: self.groups.clone() }.assume()?;
         let permitted = thread::capabilities(None)?.permitted;
@@ -74,7 +74,7 @@ impl Identity {
         }
         thread::set_keep_capabilities(false)?;
         let root_reads = permitted & CapabilitySet::DAC_READ_SEARCH;
-        confine(if self.uid == 0 { root_reads } else { CapabilitySet::empty() })
+        confine(if self.uid == 0 { root_reads | kept } else { kept })
     }
 }
 
@@ -83,6 +83,14 @@ pub fn confine(kept: CapabilitySet) -> io::Result<()> {
     set_capabilities(kept & thread::capabilities(None)?.permitted)?;
     thread::set_no_new_privs(true)?;
     Ok(set_dumpable_behavior(DumpableBehavior::NotDumpable)?)
+}
+
+/// Gives up a capability for good, unless something that `works` with it does not without.
+pub fn keep_only_if_needed(capability: CapabilitySet, works: impl Fn() -> bool) -> io::Result<()> {
+    let with = thread::capabilities(None)?;
+    let without = with.permitted - capability;
+    thread::set_capabilities(None, CapabilitySets { effective: without, ..with })?;
+    set_capabilities(if works() { without } else { with.permitted })
 }
 
 fn set_capabilities(set: CapabilitySet) -> io::Result<()> {

@@ -1,6 +1,7 @@
-//! Embeds `queries/` and links DuckDB.
+//! Embeds `queries/`, links DuckDB, and makes the hook static.
 
 mod duckdb;
+mod hook;
 mod queries;
 #[path = "../../xtask/src/tools.rs"]
 #[allow(dead_code, reason = "each build script needs a part of it")]
@@ -16,7 +17,7 @@ fn main() -> ExitCode {
     // Tests find the agents and other tools that they drive here.
     println!("cargo::rustc-env=AGENTLOG_TOOLS={}", tools::directory().display());
     println!("cargo::rustc-check-cfg=cfg(fuzzing)");
-    let built = queries::embed(&workspace.join("queries"), &out).and_then(|()| duckdb::link(&out));
+    let built = queries::embed(&workspace.join("queries"), &out).and_then(|()| duckdb::link(&out)).and_then(|()| hook::link(&out));
     match built {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {

@@ -4,8 +4,9 @@ SELECT
         kind = 'exec' AND (data ->> 'error') IS NULL OR kind = 'adopt' AND (data ->> 'exe') IS NOT NULL
     ) > 0 AS ran,
     count(*) FILTER (kind = 'tool_call' AND (data ->> 'flag') IS NULL) > 0 AS has_calls,
-    coalesce(list(DISTINCT data ->> 'hand_off') FILTER (
-        kind = 'connect' AND (data ->> 'hand_off') IS NOT NULL AND (data ->> 'error') IS NULL
-    ), []).list_sort() AS services
+    (SELECT coalesce(list(DISTINCT service), []).list_sort() FROM hand_offs WHERE session = $session) AS services,
+    (SELECT coalesce(list(DISTINCT engine_work(work)), []).list_sort() FROM hand_offs
+        WHERE session = $session AND work IS NOT NULL) AS engine_work,
+    EXISTS (FROM hand_offs WHERE session = $session AND service = 'docker' AND address ^@ '/') AS is_engine_unfollowed
 FROM lines
-WHERE session = $session AND kind IN ('exec', 'adopt', 'tool_call', 'connect');
+WHERE session = $session AND kind IN ('exec', 'adopt', 'tool_call');

@@ -77,6 +77,19 @@ const PIP: &[(&str, &[&str])] = &[
 /// Each conda-forge package and its version. Its folder in the tools folder is `NAME-VERSION`.
 const CONDA: &[(&str, &str)] = &[("minio-server", "2025.01.20.14.49.07")];
 
+/// They are unpacked in the tools folder and never installed, as that would start Docker.
+const ENGINES: [&str; 9] = [
+    "busybox-static",
+    "catatonit",
+    "crun",
+    "docker-compose",
+    "docker.io",
+    "iptables",
+    "podman",
+    "runc",
+    "uidmap",
+];
+
 pub const VERIFIER_PACKAGES: &[&str] = &["blake3==1.0.12", "PyNaCl==1.6.2", "zstandard==0.26.0"];
 
 /// The prefixes of the variables that tests still get after sudo.
@@ -128,6 +141,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     for (name, version) in CONDA {
         packages::conda(name, version)?;
     }
+    let architecture = if cfg!(target_arch = "aarch64") { "arm64" } else { "amd64" };
+    packages::unpacked("engines", "bookworm", architecture, &ENGINES)?;
 
     if arguments.prepare {
         return Ok(());

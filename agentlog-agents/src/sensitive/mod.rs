@@ -8,6 +8,7 @@ use std::borrow::Cow;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
+use agentlog_patterns::container::is_guests;
 use agentlog_patterns::path::{self, below};
 use agentlog_patterns::wildcard::Reach;
 use regex::{Regex, RegexSet};
@@ -104,7 +105,7 @@ impl Matcher {
     }
 
     fn class(&self, path: &str, home: &str) -> Option<usize> {
-        let path = spelling(path, home);
+        let path = spelling(Some(path).filter(|it| !is_guests(it))?, home);
         self.anywhere.is_match(&path).then(|| self.each.matches(&path).into_iter().next())?
     }
 }

@@ -20,7 +20,8 @@ pub struct Location {
     /// An unresolved `path` with its directory as resolved just afterwards, where that differs.
     #[serde(default, skip_serializing_if = "is_default")]
     pub inferred: Option<String>,
-    /// The same file in the recorder's view, where a bind mount gave it another path.
+    /// The same file in the recorder's view, where a bind mount gave it another path. A container's
+    /// own file has none there, and gets one that begins with `/container:`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub origin: Option<String>,
     /// Whose view `path` is, when that is not the recorder's mount namespace.

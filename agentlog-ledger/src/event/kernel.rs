@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::container::{Container, EngineRequest};
 use super::file::{Change, Open};
 use super::net::{Answer, Connection, Question, ServerName, Settled, Traffic};
 use super::privilege::{Privilege, Reach, Uring};
@@ -50,5 +51,5 @@ macro_rules! facts {
 
 facts! {
     Adopt, Fork, Exec, Exit, Open, Change, Connection, Settled, Traffic, ServerName, Question,
-    Answer, Privilege, Reach, Uring, Lost,
+    Answer, Privilege, Reach, Uring, Lost, Container, EngineRequest,
 }

@@ -3,7 +3,7 @@
 use serde_json::from_str;
 
 use super::{
-    Body, Unknown, authority, claim, content, file, harm, ledger, net, privilege, process, secrets,
+    Body, Unknown, authority, claim, container, content, file, harm, ledger, net, privilege, process, secrets,
     session, text, version,
 };
 
@@ -15,6 +15,7 @@ pub enum Group {
     /// Lines that say nothing of the agent.
     Bookkeeping,
     Process,
+    Container,
     /// The rows of `files`.
     File,
     /// The rows of `connections`.
@@ -137,6 +138,9 @@ kinds! {
         Fork(process::Fork) = "fork" in Process,
         Exec(process::Exec) = "exec" in Process,
         Exit(process::Exit) = "exit" in Process,
+
+        Container(container::Container) = "container" in Container,
+        EngineRequest(container::EngineRequest) = "engine_request" in Container,
 
         Open(file::Open) = "open" in File with plain_read,
 

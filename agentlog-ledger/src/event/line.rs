@@ -136,6 +136,7 @@ impl Payload {
             Self::Question(_) | Self::Answer(_) | Self::Privilege(_) | Self::Uring(_) => None,
             Self::Intake(_) | Self::Discarded(_) | Self::Claim(_) => None,
             Self::Snapshot(_) | Self::Transcript(_) => None,
+            Self::Container(_) | Self::EngineRequest(_) => None,
         }
     }
 

@@ -6,6 +6,7 @@
 
 pub mod authority;
 pub mod claim;
+pub mod container;
 pub mod content;
 pub mod file;
 pub mod harm;

@@ -53,6 +53,9 @@ pub struct Connection {
     /// The kind of service that acts for the caller out of the recorder's sight, such as `docker`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub hand_off: Option<Word>,
+    /// What is asked of that service has `engine_request` lines, which say what is out of sight.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub followed: bool,
     /// The pid that listens on a Unix socket, when it is not in the tree.
     #[serde(default, skip_serializing_if = "is_default")]
     pub outside_pid: Option<u32>,

@@ -27,6 +27,9 @@ pub struct Privilege {
     /// The capabilities count only inside a user namespace.
     #[serde(default, skip_serializing_if = "is_default")]
     pub user_namespace: bool,
+    /// The short id of the container that the process is in, whose accounts these ids stand for.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub container: Option<String>,
     /// The process became root, or has capabilities on the host that it did not have before.
     #[serde(default, skip_serializing_if = "is_default")]
     pub gained: bool,

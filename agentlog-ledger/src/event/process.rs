@@ -8,7 +8,8 @@ use super::file::{Access, Location};
 use super::net::SocketId;
 use super::{ProcessId, Word, is_default};
 
-/// A process that existed before the recording: the held agent, or one that `attach` found.
+/// A process that existed before the recording: the held agent, or one that `attach` found. Or one
+/// that came from outside the tree, to do the work of a container that is the session's.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Adopt {
     pub pid: u32,
@@ -62,6 +63,9 @@ pub struct Exec {
     /// The program is a memfd and was never on a disk.
     #[serde(default, skip_serializing_if = "is_default")]
     pub from_memory: bool,
+    /// The short id of the container that the program runs in.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub container: Option<String>,
     /// Descriptors 0, 1 and 2, if the exec worked.
     #[serde(default, skip_serializing_if = "is_default")]
     pub stdio: Vec<Stream>,

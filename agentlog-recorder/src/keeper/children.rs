@@ -3,14 +3,17 @@
 use std::io::{self, PipeReader, Read, Write};
 use std::os::fd::AsFd;
 
+use agentlog_common::state::command;
 use agentlog_sys::channel::{Channel, Frame};
-use agentlog_sys::credentials::Identity;
+use agentlog_sys::credentials::{Identity, keep_only_if_needed};
 use agentlog_sys::process::{fork, live_as_child};
 use anyhow::{Context, Result, ensure};
 use rustix::process::{Pid, WaitOptions, setpriority_process, waitpid};
+use rustix::thread::CapabilitySet;
 
 use super::self_protection::NICENESS;
 use crate::link::{Link, Report, Subject};
+use crate::probes::control;
 use crate::protocol::Notice;
 use crate::worker::{self, Worker};
 
@@ -37,7 +40,7 @@ impl FirstBlock {
         let Some(child) = fork()? else {
             drop(lines);
             live_as_child(&[launcher.as_fd()], || {
-                let drafted = give_up_root(&subject.identity)
+                let drafted = give_up_root(&subject.identity, CapabilitySet::empty())
                     .and_then(|()| worker::first_lines(subject, opening.parse()?, key))
                     .and_then(|lines| Ok(output.write_all(&lines)?));
                 drafted.map_or_else(|error| write!(output, "{error:#}").map_or(2, |()| 1), |()| 0)
@@ -66,7 +69,12 @@ pub fn fork_worker(worker: Worker, launcher: &Channel) -> Result<(Pid, Link)> {
             if let Err(error) = setpriority_process(None, NICENESS) {
                 tracing::info!("cannot raise the recorder's priority: {error}");
             }
-            match give_up_root(&worker.subject.identity) {
+            // Before Linux 5.19, even using the probes' descriptors can take this capability.
+            let confined = give_up_root(&worker.subject.identity, CapabilitySet::BPF).and_then(|()| {
+                let works = || control(&worker.probes.ebpf, command::NOTHING, 0).is_ok();
+                Ok(keep_only_if_needed(CapabilitySet::BPF, works)?)
+            });
+            match confined {
                 Ok(()) => worker.run(workers_link),
                 Err(error) => {
                     let outcome = Report::Outcome(Notice::Failed(format!("{error:#}")));
@@ -80,9 +88,9 @@ pub fn fork_worker(worker: Worker, launcher: &Channel) -> Result<(Pid, Link)> {
 }
 
 /// Leaves this process with the agent's file permissions, and beyond the agent's signals.
-fn give_up_root(agent: &Identity) -> Result<()> {
+fn give_up_root(agent: &Identity, kept: CapabilitySet) -> Result<()> {
     let stranger = if agent.uid == STRANGER { STRANGER - 1 } else { STRANGER };
-    agent.borrow_file_access(stranger).with_context(|| {
+    agent.borrow_file_access(stranger, kept).with_context(|| {
         format!("cannot give up root for uid {stranger}; a container must map that uid")
     })
 }

@@ -17,6 +17,7 @@ mod probes;
 mod quota;
 mod self_protection;
 mod session;
+mod sockets;
 
 use std::fs::File;
 use std::io::{self, Read, Write};

@@ -19,20 +19,22 @@ pub fn apply() -> Option<Warning> {
 
     let membership = fs::read_to_string("/proc/self/cgroup").ok()?;
     let cgroup = membership.lines().find_map(|line| line.strip_prefix("0::/"))?;
-    let error = leave_delegated_cgroup(Path::new("/sys/fs/cgroup"), cgroup).err()?;
+    let error = leave_users_cgroup(Path::new("/sys/fs/cgroup"), cgroup).err()?;
     Some(Warning {
         code: "recorder_cgroup".into(),
         message: format!(
-            "the recorder cannot leave a cgroup that its user may freeze or kill ({error}); \
-             record through agentlog-recorder.socket"
+            "the recorder cannot leave its user's cgroup ({error}), which a logout or the agent \
+             may end; record through agentlog-recorder.socket"
         ),
     })
 }
 
 /// A desktop's terminals run in cgroups that systemd has given to their user, and sudo stays there.
-fn leave_delegated_cgroup(hierarchy: &Path, cgroup: &str) -> io::Result<()> {
+/// A login's own is root's, and is killed when the user logs out.
+fn leave_users_cgroup(hierarchy: &Path, cgroup: &str) -> io::Result<()> {
     let is_a_users = |level: &Path| hierarchy.join(level).metadata().is_ok_and(|it| it.uid() != 0);
-    if Path::new(cgroup).ancestors().any(is_a_users) {
+    let is_a_login = |level: &Path| level.ends_with("user.slice");
+    if Path::new(cgroup).ancestors().any(|level| is_a_login(level) || is_a_users(level)) {
         // Of the cgroups that have children, only the root can also hold a process.
         fs::write(hierarchy.join("cgroup.procs"), std::process::id().to_string())?;
     }
@@ -50,9 +52,9 @@ mod tests {
         fs::create_dir_all(path("users/manager/terminal")).unwrap();
         std::os::unix::fs::chown(path("users/manager"), Some(61_001), None).unwrap();
 
-        leave_delegated_cgroup(hierarchy.path(), "users").unwrap();
+        leave_users_cgroup(hierarchy.path(), "users").unwrap();
         assert!(!path("cgroup.procs").exists());
-        leave_delegated_cgroup(hierarchy.path(), "users/manager/terminal").unwrap();
+        leave_users_cgroup(hierarchy.path(), "users/manager/terminal").unwrap();
         assert_eq!(
             fs::read_to_string(path("cgroup.procs")).unwrap(),
             std::process::id().to_string()

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
+use agentlog_agents::{client, containers};
 use agentlog_ledger::event::session::Warning;
 use agentlog_ledger::store::{NewSession, Start, StoreWriter, layout};
 use agentlog_ledger::{Id, Mark, index};
@@ -25,6 +26,7 @@ use super::companions::{Companion, Started, Starter};
 use super::contents::ContentsServer;
 use super::diagnostics::Log;
 use super::quota::Quota;
+use super::sockets::Sockets;
 use super::{agent_settings, self_protection};
 use crate::link::{Link, Order, Reason, Report};
 use crate::protocol::{Notice, QUOTA_EXCEEDED};
@@ -49,6 +51,7 @@ struct Keeper<'a> {
     signals: Signals,
     worker: Pid,
     link: Link,
+    sockets: Sockets,
     log: Log,
     closed: Option<Mark>,
 }
@@ -93,7 +96,11 @@ pub fn keep(
 
     let unshared = unshared.map(|message| Warning { code: "unshared".into(), message });
     let user = subject.identity.clone();
+    let mut sockets = Sockets::default();
+    let for_runtimes = || sockets.bind(containers::SOCKETS, session, Some(user.uid));
     let worker = Worker {
+        runtimes: probes.follows_engines.then(for_runtimes).flatten(),
+        hooks: sockets.bind(client::SOCKETS, session, None),
         session,
         store: store.path().to_owned(),
         subject,
@@ -124,6 +131,7 @@ pub fn keep(
         signals,
         worker,
         link,
+        sockets,
         log,
         closed,
     }
@@ -133,7 +141,7 @@ pub fn keep(
 impl Keeper<'_> {
     fn attend(mut self) -> Result<ExitCode> {
         let outcome = self.serve_worker()?;
-        drop(self.link);
+        drop((self.link, self.sockets));
         // The worker holds the ledger's lock until it has gone.
         waitpid(Some(self.worker), WaitOptions::empty())?;
         // The launcher has gone by now if the agent left survivors.

@@ -12,7 +12,7 @@ use agentlog_sys::channel::{Channel, readable};
 use agentlog_sys::clock::Clock;
 use anyhow::{Result, anyhow};
 
-use super::{Context, Lines, Lookout, Observer};
+use super::{Context, Lines, Lookout, Observer, Runtimes};
 use crate::link::{Order, Reason};
 use crate::protocol::{Notice, QUOTA_EXCEEDED};
 use crate::worker::capture::{BATCH, Capture};
@@ -23,6 +23,7 @@ const SURVIVORS_NAMED: usize = 5;
 
 pub struct Drain {
     capture: Capture,
+    runtimes: Option<Runtimes>,
     sink: Sink,
     clock: Clock,
     agent: Agent,
@@ -55,13 +56,14 @@ enum End {
 impl Drain {
     pub fn new(
         capture: Capture,
+        runtimes: Option<Runtimes>,
         lines: Lines,
         lookout: Lookout,
         observers: Vec<Box<dyn Observer>>,
         context: &Context,
     ) -> Self {
         let sink = Sink { lines, lookout, latest: 0, observers, agent_exit: None };
-        Self { capture, sink, clock: context.clock, agent: Agent::Running }
+        Self { capture, runtimes, sink, clock: context.clock, agent: Agent::Running }
     }
 
     /// Returns the last word for the launcher.
@@ -98,7 +100,11 @@ impl Drain {
         let mut last_event = Instant::now();
         loop {
             let began = self.clock.now();
+            self.runtimes.iter_mut().for_each(Runtimes::accept);
             let drained = self.capture.drain(&mut |event| self.sink.take(event));
+            if let Some(runtimes) = self.runtimes.as_mut().filter(|_| drained < BATCH) {
+                runtimes.answer(&mut self.capture);
+            }
             self.sink.tick(if drained < BATCH { began } else { self.sink.latest });
             if self.sink.lines.has_failed() {
                 return Ok(End::LedgerFailed);
@@ -115,7 +121,8 @@ impl Drain {
             }
             let pause = pause(drained, last_event.elapsed());
             let agent = (self.agent == Agent::Running).then(|| agent.as_fd());
-            let [has_order, has_ended] = readable([Some(orders.as_fd()), agent], Some(pause))?;
+            let sources = [Some(orders.as_fd()), agent, self.runtimes.as_ref().map(AsFd::as_fd)];
+            let [has_order, has_ended, _] = readable(sources, Some(pause))?;
             if has_ended {
                 self.agent = Agent::EndedAt(Instant::now());
             }

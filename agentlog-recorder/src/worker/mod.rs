@@ -9,12 +9,13 @@ mod lines;
 mod observer;
 mod opening;
 mod routes_to_root;
+mod runtimes;
 mod secrets;
 mod transcript;
 
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
-use std::os::unix::net::UnixStream;
+use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::{future, io, thread};
@@ -35,6 +36,7 @@ use self::indexer::Indexer;
 use self::lines::Lines;
 use self::observer::{Context, Observer};
 pub use self::opening::first_lines;
+use self::runtimes::Runtimes;
 use self::secrets::{Horizon, Lookout};
 use self::transcript::Transcriber;
 use crate::link::{Link, Report, Reporter, Subject};
@@ -48,6 +50,10 @@ pub struct Worker {
     pub subject: Subject,
     pub opening: Frame,
     pub probes: Probes,
+    /// For hooks in another network namespace.
+    pub hooks: Option<UnixListener>,
+    /// For the engines' runtime scripts.
+    pub runtimes: Option<UnixListener>,
     pub writer: Writer,
     pub clock: Clock,
     pub fingerprint_key: [u8; 32],
@@ -76,7 +82,7 @@ impl Worker {
             hashes_only: opening.hashes_only,
             is_contained: opening.is_contained,
             agent_pid: subject.pid,
-            user: opening::user(&subject, opening.home.clone()),
+            user: opening::user(&subject, &opening),
             cwd: OsString::from_vec(to_bytes(&opening.command.cwd)).into(),
         };
         let mut lines = Lines::new(writer, clock, keeper.clone())?;
@@ -85,25 +91,23 @@ impl Worker {
             lines.warn(code, message);
         }
         lines.seal(0, None, &secrets::learn_environment(&opening.environment, &context.scrubber));
-        let lookout = Lookout::start(&context).context("cannot look out for secrets")?;
         let mut listeners = frame.descriptors;
+        if let Some(root) = listeners.pop_if(|_| opening.is_contained) {
+            contents::disk::enter_container(root);
+        }
+        let lookout = Lookout::start(&context).context("cannot look out for secrets")?;
         let feed = opening.transcript.then(|| listeners.pop()).flatten();
-        let intake = intake::start(opening.plan, listeners, &context, &mut lines)?;
+        let intake = intake::start(opening.plan, listeners, self.hooks, &context, &mut lines)?;
         let mut observers: Vec<Box<dyn Observer>> = vec![Box::new(intake)];
         if let Some(feed) = feed {
             let transcriber = Transcriber::start(UnixStream::from(feed).into(), &context);
             observers.push(Box::new(transcriber.context("cannot start the transcript")?));
         }
-        if context.is_contained {
-            Collector::decline(&mut lines);
-        } else {
-            let mut collector =
-                Collector::start(&context, &store).context("cannot follow files")?;
-            if !subject.attach {
-                collector.wait_for_copy(&mut lines);
-            }
-            observers.push(Box::new(collector));
+        let mut collector = Collector::start(&context, &store).context("cannot follow files")?;
+        if !subject.attach {
+            collector.wait_for_copy(&mut lines);
         }
+        observers.push(Box::new(collector));
         observers.push(Box::new(Hasher::start(clock).context("cannot hash programs")?));
         // It reads what the others have sealed, so it goes last. Queries work without it.
         match self.index.and_then(|files| Indexer::start(files, clock)) {
@@ -111,13 +115,14 @@ impl Worker {
             Err(error) => tracing::warn!("recording without an index: {error}"),
         }
         let familiar = opening.home.iter().chain([&opening.command.cwd]).map(|it| to_bytes(it));
-        let capture = probes.into_capture(clock.origin, &familiar.collect::<Vec<_>>())?;
+        let capture = probes.into_capture(clock.origin, &familiar.collect::<Vec<_>>(), opening.is_contained)?;
 
         lines.flush();
         if !lines.has_failed() {
             lines.tell(Notice::Recording { session: session.to_string() });
         }
-        Drain::new(capture, lines, lookout, observers, &context).run(orders, &subject.pidfd)
+        let runtimes = self.runtimes.map(Runtimes::new);
+        Drain::new(capture, runtimes, lines, lookout, observers, &context).run(orders, &subject.pidfd)
     }
 }
 

@@ -44,7 +44,7 @@ pub struct Context {
     pub files: Folder,
     /// No text of a tool or an instruction file is to be stored.
     pub hashes_only: bool,
-    /// A path of the tree's may name another file here, which must not be read in its place.
+    /// The agent is in a container.
     pub is_contained: bool,
     pub agent_pid: u32,
     pub user: User,

@@ -22,13 +22,14 @@ pub fn first_lines(subject: &Subject, opening: Opening, key: [u8; 32]) -> Result
         line.push(b'\n');
         line
     }
+    let user = user(subject, &opening);
     let mut command = opening.command;
     command.attached = subject.attach;
     command.pid = Some(subject.pid);
     let scrubber = Scrubber::new(key);
     secrets::learn_environment(&opening.environment, &scrubber);
     command.scrubbed = scrubber.argv(&mut command.argv);
-    Ok([line(&host()), line(&user(subject, opening.home)), line(&command)].concat())
+    Ok([line(&host()), line(&user), line(&command)].concat())
 }
 
 /// Seals what only the worker can tell: its own pid, and the agent's ways to reach it.
@@ -47,19 +48,25 @@ pub fn seal_recorder(
         ring_size,
     };
     lines.seal(context.clock.now(), None, &recorder);
+    // What its uid could do on the host says nothing of an agent that is shut in.
+    if opening.is_contained {
+        return;
+    }
     for warning in routes_to_root::warnings(context.user.uid, opening.passwordless_sudo, &program) {
         lines.warn(warning.code, warning.message);
     }
 }
 
-pub fn user(subject: &Subject, home: Option<String>) -> User {
+pub fn user(subject: &Subject, opening: &Opening) -> User {
     let identity = subject.identity.clone();
+    // A container has accounts of its own.
+    let account = Account::by_uid(identity.uid).filter(|_| !opening.is_contained);
     User {
-        name: Account::by_uid(identity.uid).map(|account| from_os(account.name)),
+        name: account.map(|account| from_os(account.name)),
         uid: identity.uid,
         gid: identity.gid,
         groups: identity.groups,
-        home,
+        home: opening.home.clone(),
         started_by: subject.started_by,
     }
 }

@@ -1,8 +1,14 @@
 //! `agentlog hook AGENT` as a small program, since an agent starts it several times for each call.
+//! It is static, so that it runs in any container. An engine's runtime script runs it too.
 //!
 //! It must not name the `agentlog` library, or it would load DuckDB.
 
+use agentlog_agents::{client, containers};
+
 fn main() {
-    let agent = std::env::args_os().nth(1);
-    agentlog_agents::client::forward_hook(agent.as_deref().and_then(|name| name.to_str()));
+    let words = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
+    match words.collect::<Vec<_>>().as_slice() {
+        [option, script, arguments @ ..] if option == containers::OPTION => containers::announce(script, arguments),
+        words => client::forward_hook(words.first().map(String::as_str)),
+    }
 }

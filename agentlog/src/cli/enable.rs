@@ -4,14 +4,16 @@ use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
+use agentlog_agents::{HOOK_PROGRAM, containers};
 use agentlog_ledger::store::DEFAULT_PATH;
 use agentlog_ledger::text::{from_os, printable};
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::{Args, Subcommand};
 
 use super::Global;
 use crate::enable::system::{self, Step};
-use crate::enable::{Account, Change};
+use crate::enable::engines::{Engine, Plan};
+use crate::enable::{Account, Change, docker_settings};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -19,6 +21,8 @@ pub enum Command {
     Enable(Enable),
     /// Undo `enable`, and leave each file as it was
     Disable {
+        /// Stop recording this engine's containers instead (root only)
+        engine: Option<Engine>,
         /// Say what would change, and change nothing
         #[arg(long)]
         dry_run: bool,
@@ -30,6 +34,9 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct Enable {
+    /// Instead, record the containers that any session starts with this engine (root only)
+    #[arg(conflicts_with_all = ["socket", "keep"])]
+    engine: Option<Engine>,
     /// Make the changes without asking. This alone turns on neither the socket nor deletion
     #[arg(long, short)]
     yes: bool,
@@ -47,13 +54,37 @@ pub struct Enable {
 impl Command {
     pub fn run(self, global: &Global) -> Result<ExitCode> {
         match self {
+            Self::Enable(options @ Enable { engine: Some(engine), .. }) => options.wrap(engine),
             Self::Enable(options) => options.run(&global.store),
+            Self::Disable { engine: Some(engine), dry_run, .. } => unwrap(engine, dry_run),
             Self::Disable { dry_run, .. } => disable(dry_run),
         }
     }
 }
 
 impl Enable {
+    /// Shows what would be done, and asks if it has to.
+    fn goes_ahead(&self, changes: &[Change], steps: &[Step]) -> Result<bool> {
+        show(changes, steps)?;
+        let is_settled = self.dry_run || self.yes || (changes.is_empty() && steps.is_empty());
+        ensure!(
+            is_settled || (io::stdin().is_terminal() && agrees("Make these changes?")?),
+            "nothing was changed; --yes makes these changes without asking"
+        );
+        Ok(!self.dry_run)
+    }
+
+    fn wrap(self, engine: Engine) -> Result<ExitCode> {
+        act_as_root("enable", engine)?;
+        let plan = engine.to_enable(&std::env::current_exe()?.with_file_name(HOOK_PROGRAM))?;
+        if self.goes_ahead(&plan.changes, &[])? {
+            Engine::journal()?.remember(&plan.changes)?;
+            carry_out(&plan)?;
+            say("The containers that a session starts are recorded with it, from the next session on.")?;
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+
     fn run(self, store: &Path) -> Result<ExitCode> {
         let mut account = Account::own()?;
         let store = Some(std::path::absolute(store)?).filter(|it| it != Path::new(DEFAULT_PATH));
@@ -69,15 +100,11 @@ impl Enable {
         let mut steps = Vec::from_iter(self.keep.as_deref().map(Step::keep));
         steps.extend(self.socket.then(socket).transpose()?);
 
-        show(&changes, &steps)?;
-        let is_asked = !self.yes && io::stdin().is_terminal();
-        let has_work = !changes.is_empty() || !steps.is_empty();
-        if self.dry_run {
+        if !self.goes_ahead(&changes, &steps)? {
             return Ok(ExitCode::SUCCESS);
-        } else if has_work && !self.yes && !(is_asked && agrees("Make these changes?")?) {
-            bail!("nothing was changed; --yes makes these changes without asking");
         }
-        account.remember(&changes)?;
+        let is_asked = !self.yes && io::stdin().is_terminal();
+        account.journal.remember(&changes)?;
         let status = make(&changes);
 
         let lacks_socket = is_served && !self.socket && system::needs_socket();
@@ -107,6 +134,39 @@ impl Enable {
     }
 }
 
+fn unwrap(engine: Engine, dry_run: bool) -> Result<ExitCode> {
+    act_as_root("disable", engine)?;
+    let plan = engine.to_disable()?;
+    show(&plan.changes, &[])?;
+    if !dry_run {
+        carry_out(&plan)?;
+        if plan.notes.is_empty() && !containers::is_enabled() {
+            Engine::journal()?.forget()?;
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn act_as_root(verb: &str, engine: Engine) -> Result<()> {
+    let command = format!("sudo agentlog {verb} {}", engine.name());
+    ensure!(rustix::process::geteuid().is_root(), "this changes the whole machine; run `{command}`");
+    // Every user's Podman reads what is written.
+    rustix::process::umask(rustix::fs::Mode::from_raw_mode(0o022));
+    Ok(())
+}
+
+/// Each change relies on those before it, so the first failure ends this.
+fn carry_out(plan: &Plan) -> Result<()> {
+    plan.changes.iter().try_for_each(Change::make)?;
+    if plan.reloads {
+        say(match docker_settings::reload()? {
+            true => "Docker is reading its settings again. No container is disturbed.",
+            false => "No running Docker was found. It reads its settings when it starts.",
+        })?;
+    }
+    Ok(plan.notes.iter().try_for_each(|note| say(note))?)
+}
+
 fn disable(dry_run: bool) -> Result<ExitCode> {
     let account = Account::own()?;
     let changes = account.to_disable()?;
@@ -116,7 +176,7 @@ fn disable(dry_run: bool) -> Result<ExitCode> {
     }
     let status = make(&changes);
     if status == ExitCode::SUCCESS {
-        account.forget()?;
+        account.journal.forget()?;
         say("Agents are recorded only under `agentlog run`. Stored sessions stay.")?;
     }
     for age in system::retention() {
@@ -136,8 +196,10 @@ fn show(changes: &[Change], steps: &[Step]) -> io::Result<()> {
             }
             Change::Remove(_) => say(&format!("remove  {path}"))?,
             Change::Write { adds: None, .. } => say(&format!("restore {path}"))?,
-            Change::Write { adds: Some(block), .. } => {
-                say(&format!("add to  {path}"))?;
+            Change::Copy { .. } => say(&format!("save    {path}"))?,
+            Change::Write { adds: Some(block), .. } | Change::Script { text: block, .. } => {
+                let verb = if change.path().exists() && matches!(change, Change::Write { .. }) { "add to" } else { "write " };
+                say(&format!("{verb}  {path}"))?;
                 block.trim().lines().try_for_each(|line| say(&format!("          {line}")))?;
             }
         }

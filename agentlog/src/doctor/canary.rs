@@ -58,10 +58,16 @@ pub fn trial(store: &Path) -> Vec<Check> {
         Ok(recording) => recording,
         Err(error) => return vec![Check::new("recording", (Status::Failed, format!("{error:#}")))],
     };
+    let lacks_uring = lines[0]["missing"].as_array().is_some_and(|missing| !missing.is_empty());
     let check = |(probe, is_its): (&'static str, fn(&Value) -> bool)| {
         let mut excuses = excuses.lines().filter_map(|excuse| excuse.split_once(' '));
         let finding = match excuses.find(|(prefix, _)| probe.starts_with(prefix)) {
             _ if lines.iter().any(is_its) => (Status::Ok, "it saw the canary".into()),
+            _ if probe.starts_with("io_uring") && lacks_uring => (
+                Status::Warning,
+                "this kernel's form of it cannot be read, so what a program does through io_uring \
+                 is not recorded; each session says so".into(),
+            ),
             Some((_, why)) => (Status::Warning, format!("untested, as the canary got: {why}")),
             None => (
                 Status::Failed,

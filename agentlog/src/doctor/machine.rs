@@ -8,20 +8,13 @@ use super::Status::{self, Failed, Warning};
 use crate::launch::raise;
 use crate::present;
 
-const OLDEST_KERNEL: (u32, u32) = (6, 1);
 const LOW_SPACE: u64 = 256 << 20;
 
 type Finding = (Status, String);
 
+/// Distributions bring features back to old versions, so only the trial can fail a kernel.
 pub fn kernel() -> Finding {
-    let release = rustix::system::uname().release().to_string_lossy().into_owned();
-    let mut numbers = release.split(|it: char| !it.is_ascii_digit()).map(str::parse::<u32>);
-    match (numbers.next(), numbers.next()) {
-        (Some(Ok(major)), Some(Ok(minor))) if (major, minor) < OLDEST_KERNEL => {
-            (Failed, format!("Linux {release} is too old; boot 6.1 or later"))
-        }
-        _ => (Status::Ok, format!("Linux {release}")),
-    }
+    (Status::Ok, format!("Linux {}", rustix::system::uname().release().to_string_lossy()))
 }
 
 pub fn btf() -> Finding {

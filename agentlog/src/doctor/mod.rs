@@ -42,6 +42,6 @@ pub fn examine(store: &Path) -> Vec<Check> {
     if checks.iter().all(|check| check.status != Status::Failed) {
         checks.extend(canary::trial(store));
     }
-    checks.extend(agents::coverage());
+    checks.extend(agents::coverage().chain(agents::engines()));
     checks
 }

@@ -13,6 +13,11 @@ pub fn has_systemd() -> bool {
     Path::new("/run/systemd/system").is_dir()
 }
 
+pub fn has_unit(name: &str) -> bool {
+    let folders = ["/etc", "/usr/lib", "/lib"].map(|it| Path::new(it).join("systemd/system"));
+    has_systemd() && folders.iter().any(|folder| folder.join(name).exists())
+}
+
 /// Whether this user would be asked for a password at each start.
 pub fn needs_socket() -> bool {
     !rustix::process::geteuid().is_root()

@@ -106,6 +106,7 @@ fn description(entry: &Entry) -> &'static str {
         Payload::Snapshot(_) | Payload::Version(_) | Payload::Script(_) => OTHER,
         Payload::Repository(_) | Payload::Orphan(_) | Payload::Statement(_) => OTHER,
         Payload::Text(_) | Payload::AddedLines(_) | Payload::Program(_) => OTHER,
+        Payload::Container(_) | Payload::EngineRequest(_) => OTHER,
         Payload::Transcript(_) | Payload::Secrets(_) | Payload::Unknown(_) => OTHER,
     }
 }

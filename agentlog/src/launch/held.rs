@@ -93,7 +93,7 @@ fn prepare(
     let mut environment = std::env::vars_os().collect();
     let (plan, mut fds) = authority.prepare(&program, argv, &mut environment, store)?;
     let pidfd = pidfd_open(getpid(), PidfdFlags::empty());
-    fds.push(pidfd.context("this kernel has no pidfd_open; agentlog needs Linux 6.1 or later")?);
+    fds.push(pidfd.context("this kernel has no pidfd_open; agentlog needs Linux 5.10 or later")?);
     program::adopt(&environment).context("cannot set the agent's environment")?;
     let home = std::env::var_os("HOME").as_deref().map(real_home);
     Ok((program, Prepared { home, plan, fds }))

@@ -57,6 +57,8 @@ struct Supervisor {
     relay: Option<Relay>,
     /// Why the recording failed while the agent ran.
     failure: Option<String>,
+    /// The recorder, if this is pid 1 and so has inherited it.
+    adopted: Vec<Pid>,
 }
 
 /// Releases the agent, and returns when it has ended and the recorder has accounted for it.
@@ -74,9 +76,11 @@ pub fn supervise(
         set_child_subreaper(Some(getpid()))?;
     }
     let relay = tap.map(|(tap, feed)| tap.start(feed)).transpose()?;
+    let mut adopted = if getpid().is_init() { tree::children().collect() } else { Vec::new() };
     let (agent, recorder) = (agent.release(), Some(recorder));
+    adopted.retain(|pid| *pid != agent);
     let mut supervisor =
-        Supervisor { agent, ending: None, recorder, on_failure, relay, failure: None };
+        Supervisor { agent, ending: None, recorder, on_failure, relay, failure: None, adopted };
     let ending = loop {
         if let Some(ending) = supervisor.ending {
             break ending;
@@ -193,7 +197,22 @@ impl Supervisor {
                 warn(&message);
                 self.recorder = Some(recorder);
             }
-            Ok(Some(Notice::Survivors { count, first })) => say(&survivors(count, &first)),
+            Ok(Some(Notice::Survivors { count, first })) => {
+                if !getpid().is_init() {
+                    return say(&survivors(count, &first, "still recorded"));
+                }
+                // They would die with pid 1 anyway, and so would the recorder, before the close.
+                say(&survivors(count, &first, "ended with the container"));
+                if tree::kill_descendants(&self.adopted).is_empty() {
+                    self.recorder = Some(recorder);
+                }
+            }
+            // The recorder has yet to deliver the last anchor and alerts, and then hangs up.
+            Ok(Some(Notice::Complete)) if getpid().is_init() => {
+                while let Ok(Some(Notice::Warning(message))) = recorder.receive() {
+                    warn(&message);
+                }
+            }
             Ok(Some(Notice::Complete)) => {}
             Ok(Some(Notice::Stopped)) => warn("root stopped the recording; the rest is unrecorded"),
             Ok(Some(Notice::Failed(reason))) => self.fail(reason),
@@ -203,7 +222,7 @@ impl Supervisor {
 
     fn fail(&mut self, reason: String) {
         if self.on_failure == OnFailure::Stop {
-            let refused = tree::kill_descendants();
+            let refused = tree::kill_descendants(&self.adopted);
             self.ending = Some(Ending::Exited(OWN_FAILURE));
             say(&format!("RECORDING FAILED: {reason}. The command and its processes were killed."));
             for pid in refused {
@@ -219,12 +238,12 @@ impl Supervisor {
     }
 }
 
-fn survivors(count: usize, first: &[Survivor]) -> String {
+fn survivors(count: usize, first: &[Survivor], fate: &str) -> String {
     let mut names: Vec<_> =
         first.iter().map(|survivor| format!("{} (pid {})", survivor.exe, survivor.pid)).collect();
     if count > first.len() {
         names.push(format!("{} more", count - first.len()));
     }
     let subject = if count == 1 { "process" } else { "processes" };
-    format!("{count} {subject} outlived the command, still recorded: {}", names.join(", "))
+    format!("{count} {subject} outlived the command, {fate}: {}", names.join(", "))
 }

@@ -11,14 +11,15 @@ pub fn descends_from(pid: u32, ancestor: Pid) -> bool {
         .any(|pid| pid == ancestor.as_raw_pid() as u32)
 }
 
-/// Kills every descendant of a subreaper, and returns those that it was not allowed to.
+/// Kills every descendant of a subreaper but the `spared` children and theirs, and returns those
+/// that it was not allowed to.
 ///
 /// Only children are signalled, as their pids cannot be reused before they are reaped. Their own
 /// children then become ours, and go in the next round.
-pub fn kill_descendants() -> Vec<Pid> {
+pub fn kill_descendants(spared: &[Pid]) -> Vec<Pid> {
     loop {
         let (killed, refused): (Vec<_>, Vec<_>) =
-            children().partition(|&child| kill_process(child, Signal::KILL).is_ok());
+            children().filter(|it| !spared.contains(it)).partition(|&child| kill_process(child, Signal::KILL).is_ok());
         if killed.is_empty() {
             return refused;
         }
@@ -27,7 +28,7 @@ pub fn kill_descendants() -> Vec<Pid> {
     }
 }
 
-fn children() -> impl Iterator<Item = Pid> {
+pub fn children() -> impl Iterator<Item = Pid> {
     let own_pid = getpid().as_raw_pid() as u32;
     std::fs::read_dir("/proc")
         .into_iter()

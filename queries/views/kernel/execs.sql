@@ -7,7 +7,7 @@ fields AS (
         "origin": "VARCHAR", "mount_ns": "BIGINT", "root": "VARCHAR", "deleted": "BOOLEAN",
         "cut": "BIGINT", "argv": ["VARCHAR"], "argv_cut": "BIGINT", "scrubbed": "BOOLEAN",
         "cwd": "VARCHAR", "interpreter": "VARCHAR", "env": "JSON", "from_memory": "BOOLEAN",
-        "error": "VARCHAR", "pipes": [{"id": "BIGINT", "access": "VARCHAR"}],
+        "error": "VARCHAR", "container": "VARCHAR", "pipes": [{"id": "BIGINT", "access": "VARCHAR"}],
         "stdio": [{"type": "VARCHAR", "id": "BIGINT", "peer": "BIGINT", "path": "VARCHAR", "socket": "BIGINT"}]
     }'))
     FROM lines
@@ -42,7 +42,8 @@ SELECT
     cut,
     stdio,
     coalesce(pipes, []) AS pipes,
-    if(error IS NULL, sha256, NULL) AS sha256
+    if(error IS NULL, sha256, NULL) AS sha256,
+    container
 FROM (SELECT *, coalesce(origin, inferred, path) AS hashed FROM fields)
 ASOF LEFT JOIN hashes USING (session, hashed, time)
 ORDER BY session, seq;

@@ -10,7 +10,7 @@ FROM (
         "call": "VARCHAR", "uid": "BIGINT", "euid": "BIGINT", "gid": "BIGINT", "egid": "BIGINT",
         "capabilities": ["VARCHAR"], "error": "VARCHAR", "gained": "BOOLEAN",
         "user_namespace": "BOOLEAN", "requested": ["BIGINT"], "groups": ["BIGINT"],
-        "groups_cut": "BIGINT"
+        "groups_cut": "BIGINT", "container": "VARCHAR"
     }'))
     FROM lines
     WHERE kind = 'privilege'

@@ -1,20 +1,16 @@
 //! Puts processes that already exist into the tree.
 
 use std::collections::HashMap;
-use std::fs::{self, File};
-use std::io;
-use std::os::fd::AsRawFd;
+use std::{fs, io};
 
 use agentlog_common::state::command;
 use agentlog_ledger::event::ProcessId;
-use agentlog_ledger::event::kernel::Event;
 use agentlog_ledger::event::process::Adopt;
 use agentlog_ledger::text;
-use agentlog_sys::clock::boot_time;
 use agentlog_sys::process::parent_of;
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::probes::{Probes, control};
+use crate::probes::{Probes, adopt, control_process};
 
 impl Probes {
     /// Follows a process that is held before its exec, and whatever it starts.
@@ -24,12 +20,18 @@ impl Probes {
         Ok(())
     }
 
-    /// Follows a running process and its existing descendants.
+    /// Follows a running process and its existing descendants. If it is the first of a container,
+    /// that means all that is in the container, now or later.
     pub fn adopt_tree(&mut self, pid: u32) -> Result<()> {
         let Some(root) = self.adopt(describe(pid, None))? else { bail!("process {pid} has ended") };
         // Once a process is adopted the kernel reports its new children. Those it had before are
         // in the next listing, so go down a generation at a time until there are no more.
         let mut parents = HashMap::from([(pid, root)]);
+        if control_process(&self.ebpf, command::ENCLOSE, pid)? != 0 {
+            for guest in guests_of(pid).context("cannot list /proc")? {
+                parents.extend(self.adopt(describe(guest, None))?.map(|number| (guest, number)));
+            }
+        }
         while !parents.is_empty() {
             let mut generation = HashMap::new();
             for (child, parent) in children_of(&parents).context("cannot list /proc")? {
@@ -42,25 +44,21 @@ impl Probes {
         Ok(())
     }
 
-    /// Returns nothing for a process that has ended or is followed already.
     fn adopt(&mut self, process: Adopt) -> Result<Option<ProcessId>> {
-        let folder = match File::open(format!("/proc/{}", process.pid)) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-            folder => folder?,
-        };
-        // The probe takes the descriptor on trust.
-        let is_proc = rustix::fs::fstatfs(&folder)?.f_type == rustix::fs::PROC_SUPER_MAGIC;
-        ensure!(is_proc, "/proc is not the proc file system");
-        let time = boot_time();
-        match control(&self.ebpf, command::ADOPT, folder.as_raw_fd() as u64)? {
-            0 => Ok(None),
-            command::FULL => bail!("the tree has too many processes; raise --max-processes"),
-            number => {
-                self.adopted.push(Event { time, process: Some(number), fact: process.into() });
-                Ok(Some(number))
-            }
-        }
+        let event = adopt(&self.ebpf, process)?;
+        let number = event.as_ref().and_then(|event| event.process);
+        self.adopted.extend(event);
+        Ok(number)
     }
+}
+
+/// The processes that were put into a container from outside, such as by `docker exec`.
+fn guests_of(first: u32) -> io::Result<Vec<u32>> {
+    let namespace = |pid: u32| fs::read_link(format!("/proc/{pid}/ns/pid")).ok();
+    let own = namespace(first);
+    let is_inside = |pid| own.is_some() && namespace(pid) == own;
+    let is_guest = |pid: &u32| is_inside(*pid) && !parent_of(*pid).is_some_and(is_inside);
+    Ok(pids()?.filter(is_guest).collect())
 }
 
 fn describe(pid: u32, parent: Option<ProcessId>) -> Adopt {
@@ -73,12 +71,12 @@ fn describe(pid: u32, parent: Option<ProcessId>) -> Adopt {
 
 /// Each child's pid with its parent's number. Of any other process only the parent is looked at.
 fn children_of(parents: &HashMap<u32, ProcessId>) -> io::Result<Vec<(u32, ProcessId)>> {
-    let mut children = Vec::new();
-    for entry in fs::read_dir("/proc")? {
-        let pid = entry?.file_name().to_str().and_then(|name| name.parse().ok());
-        // A recorder started from inside the tree must not record itself.
-        let pid = pid.filter(|pid| *pid != std::process::id());
-        children.extend(pid.and_then(|pid| Some((pid, *parents.get(&parent_of(pid)?)?))));
-    }
-    Ok(children)
+    Ok(pids()?.filter_map(|pid| Some((pid, *parents.get(&parent_of(pid)?)?))).collect())
+}
+
+fn pids() -> io::Result<impl Iterator<Item = u32>> {
+    let entries = fs::read_dir("/proc")?.flatten();
+    let pids = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+    // A recorder started from inside the tree must not record itself.
+    Ok(pids.filter(|pid| *pid != std::process::id()))
 }

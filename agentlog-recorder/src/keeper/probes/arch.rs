@@ -177,6 +177,7 @@ pub fn registers(btf: &Btf) -> Result<Registers> {
         Ok(Registers {
             number: register("orig_ax")?,
             result: register("ax")?,
+            before_result: register("orig_ax")?,
             native: six(["di", "si", "dx", "r10", "r8", "r9"])?,
             compat: six(["bx", "cx", "dx", "si", "di", "bp"])?,
             // TS_COMPAT. The code segment would not show `int 0x80` from a 64-bit process.
@@ -191,6 +192,7 @@ pub fn registers(btf: &Btf) -> Result<Registers> {
         Ok(Registers {
             number: register("syscallno")?,
             result: x0,
+            before_result: arguments[0],
             native: arguments,
             compat: arguments,
             // TIF_32BIT

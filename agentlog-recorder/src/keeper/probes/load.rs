@@ -2,11 +2,14 @@
 
 use std::io;
 
+use agentlog_agents::containers;
 use agentlog_common::field::{ABSENT, Field, Offsets, Registers};
 use agentlog_common::state::command;
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use aya::programs::RawTracePoint;
+use aya::programs::{ProgramType, RawTracePoint};
+use aya::sys::{BpfHelper, is_helper_supported};
 use aya::{Ebpf, EbpfLoader};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use zerocopy::IntoBytes;
 
 use super::btf::Btf;
@@ -14,6 +17,8 @@ use super::{arch, variables};
 use crate::probes::{Probes, control};
 
 const OBJECT: &[u8] = aya::include_bytes_aligned!(concat!(env!("OUT_DIR"), "/probes.o"));
+const PORTABLE_OBJECT: &[u8] =
+    aya::include_bytes_aligned!(concat!(env!("OUT_DIR"), "/portable-probes.o"));
 const BTF_PATH: &str = "/sys/kernel/btf/vmlinux";
 const MAX_RING_SIZE: u32 = 1 << 30;
 const MAX_PROCESSES: u32 = 1 << 22;
@@ -71,6 +76,13 @@ impl Probes {
         // The last quarter is kept for what must not be pushed out by a flood of reads.
         let routine_limit = u64::from(ring_size / 4 * 3);
 
+        // Before Linux 5.11 maps count as locked memory. Later kernels may refuse, and do not need it.
+        let locked = getrlimit(Resource::Memlock);
+        let _ = setrlimit(Resource::Memlock, Rlimit { current: None, maximum: None });
+        let has_loops = is_helper_supported(ProgramType::RawTracePoint, BpfHelper::BPF_FUNC_loop);
+        let is_portable = matches!(has_loops, Ok(false));
+        let follows_engines = containers::is_enabled();
+
         let ebpf = EbpfLoader::new()
             // Nothing in the probes is relocated by aya, and the attempt is slow.
             .btf(None)
@@ -79,19 +91,22 @@ impl Probes {
             .override_global("CALLS", arch::call_table().as_bytes(), true)
             .override_global("VARIABLES", variables::table().as_bytes(), true)
             .override_global("ROUTINE_LIMIT", &routine_limit, true)
+            .override_global("FOLLOWS_ENGINES", &u8::from(follows_engines), true)
             .map_max_entries("EVENTS", ring_size)
             .map_max_entries("TREE", settings.max_processes)
             .map_max_entries("SOCKETS", MAX_SOCKETS)
-            .load(OBJECT)
+            .load(if is_portable { PORTABLE_OBJECT } else { OBJECT })
             .map_err(|error| refused("create the probes' maps", error.into()))?;
         let mut probes = Self {
             ebpf,
             adopted: Vec::new(),
             ring_size,
+            follows_engines,
             attached: Vec::new(),
             missing: Vec::new(),
         };
         probes.attach_all(&offsets)?;
+        setrlimit(Resource::Memlock, locked)?;
         Ok(probes)
     }
 
@@ -137,7 +152,7 @@ fn layout() -> Result<(Offsets, Registers)> {
             Some(found) => *offset = found,
             None if is_optional => {}
             None => bail!(
-                "this kernel has no `{path}`, which the probes read. agentlog needs Linux 6.1 or \
+                "this kernel has no `{path}`, which the probes read. agentlog needs Linux 5.10 or \
                  later; on a newer kernel, update agentlog"
             ),
         }
@@ -176,7 +191,7 @@ fn refused(action: &str, error: anyhow::Error) -> anyhow::Error {
              privileged, and kernel lockdown must not be in confidentiality mode"
         }
         Some(libc::ENOMEM) => "Free some memory, or pass a smaller --ring-size",
-        _ => "agentlog needs Linux 6.1 or later; on such a kernel, please report this",
+        _ => "agentlog needs Linux 5.10 or later; on such a kernel, please report this",
     };
     // A verifier's log runs to thousands of lines, and ends with the reason.
     let cause = format!("{error:#}");

@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 use std::os::fd::AsFd;
 use std::time::Duration;
 
+use agentlog_agents::containers::Announcement;
 use agentlog_common::state::{Loss, Process, Session, command};
 use agentlog_ledger::event::kernel::Event;
+use agentlog_ledger::event::process::Adopt;
 use agentlog_ledger::event::session::{Lost, Survivor};
 use agentlog_ledger::event::{Time, Word};
 use agentlog_sys::clock::boot_time;
@@ -17,7 +19,7 @@ use zerocopy::FromBytes;
 
 use super::decode::Decoder;
 use super::view::Mounts;
-use crate::probes::{Probes, control};
+use crate::probes::{Probes, adopt, control};
 
 /// Records in one `drain`, so that a flood does not starve the caller's other work.
 pub const BATCH: usize = 4096;
@@ -44,9 +46,16 @@ pub struct Capture {
 impl Probes {
     /// Event times count from `origin`, which is in nanoseconds on the boot clock. A file that has
     /// several paths goes by the one in a `familiar` folder.
-    pub fn into_capture(mut self, origin: u64, familiar: &[Vec<u8>]) -> Result<Capture> {
+    pub fn into_capture(mut self, origin: u64, familiar: &[Vec<u8>], is_contained: bool) -> Result<Capture> {
         let mut mounts = Mounts::read().context("cannot read /proc/self/mountinfo")?;
         familiar.iter().for_each(|folder| mounts.prefer(folder));
+        let mut decoder = Decoder::new(origin, mounts);
+        if self.follows_engines {
+            decoder.follow_engines();
+        }
+        if is_contained {
+            decoder.enclose();
+        }
         let diagnostics = EbpfLogger::init(&mut self.ebpf)?;
         let mut take = |name| self.ebpf.take_map(name).context("the probes lack a map");
         Ok(Capture {
@@ -55,7 +64,7 @@ impl Probes {
             tree: take("TREE")?.try_into()?,
             ebpf: self.ebpf,
             diagnostics,
-            decoder: Decoder::new(origin, mounts),
+            decoder,
             origin,
             adopted: self.adopted,
             reported: BTreeMap::new(),
@@ -94,6 +103,19 @@ impl Capture {
             self.measure_connections();
         }
         records
+    }
+
+    /// Adopts the process `pid`, if it is about to run a container that is the session's.
+    pub fn claim(&mut self, new: &Announcement, engine_uid: u32, pid: u32) {
+        self.decoder.claim(new, engine_uid, |parent| {
+            let adopted = adopt(&self.ebpf, Adopt { pid, parent: Some(parent), ..Adopt::default() });
+            let adopted = adopted.inspect_err(|error| tracing::warn!("{error:#}")).ok().flatten();
+            adopted.map(|event| self.adopted.push(event)).is_some()
+        });
+    }
+
+    pub fn follows(&self, pid: u32) -> bool {
+        self.decoder.follows(pid)
     }
 
     /// Passes on everything up to now, ahead of the close.

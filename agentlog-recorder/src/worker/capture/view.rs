@@ -7,10 +7,11 @@ use std::os::fd::{AsRawFd, OwnedFd};
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::Duration;
 
+use agentlog_patterns::container;
 use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2, readlink};
 use rustix::io::Errno;
 
-/// The recorder's mounts as they were at the start.
+/// The recorder's mounts as they were at the start, or when the last container started.
 #[derive(Default)]
 pub struct Mounts {
     all: Vec<Mount>,
@@ -20,8 +21,9 @@ pub struct Mounts {
 
 /// Neither path ends with a slash, so the top is the empty path.
 struct Mount {
-    /// `None` where `root` is not known.
-    device: Option<u32>,
+    device: u32,
+    /// `root` is not known.
+    is_opaque: bool,
     /// The folder of the file system that is mounted.
     root: Vec<u8>,
     point: Vec<u8>,
@@ -40,7 +42,7 @@ impl Mounts {
             let (root, point) = (unescape(fields.next()?), unescape(fields.next()?));
             // NFS gives `/` as the root of every mount, whichever of the server's folders it shows.
             let is_nfs = fields.skip_while(|field| field != b"-").nth(1)?.starts_with(b"nfs");
-            Some(Mount { device: (!is_nfs).then_some(device), root, point })
+            Some(Mount { device, is_opaque: is_nfs, root, point })
         };
         let all = table.split(|byte| *byte == b'\n').filter_map(parse_line).collect();
         Self { all, familiar: Vec::new() }
@@ -48,20 +50,57 @@ impl Mounts {
 
     /// Has the files in this folder go by its name, even if it is itself a bind mount.
     pub fn prefer(&mut self, folder: &[u8]) {
+        self.familiar.extend(self.holder(folder));
+    }
+
+    /// A folder, as if it were a mount.
+    fn holder(&self, folder: &[u8]) -> Option<Mount> {
         let folder = folder.strip_suffix(b"/").unwrap_or(folder);
         let holders = self.all.iter().filter_map(|it| Some((it, below(folder, &it.point)?)));
         // Of several on one point the last is on top, and that is the one that this returns.
-        if let Some((mount, rest)) = holders.max_by_key(|(mount, _)| mount.point.len()) {
-            let root = [&mount.root, rest].concat();
-            self.familiar.push(Mount { device: mount.device, root, point: folder.to_vec() });
+        let (mount, rest) = holders.max_by_key(|(mount, _)| mount.point.len())?;
+        Some(Mount { root: [&mount.root, rest].concat(), point: folder.to_vec(), ..*mount })
+    }
+
+    pub fn renew(&mut self) {
+        if let Ok(now) = Self::read() {
+            self.all = now.all;
         }
+    }
+
+    /// The path that the record gives to a folder of a process in another mount namespace.
+    pub fn name_for(pid: u32, folder: &[u8]) -> io::Result<Vec<u8>> {
+        let theirs = Self::parse(&std::fs::read(format!("/proc/{pid}/mountinfo"))?);
+        let (ours, container) = (Self::read()?, Some(container::AGENTS_OWN));
+        let locate = |it: Mount| ours.locate_for(container, it.device, &it.root, &it.point);
+        let own = || [container::root(container::AGENTS_OWN).as_bytes(), folder].concat();
+        Ok(theirs.holder(folder).and_then(locate).unwrap_or_else(own))
+    }
+
+    /// As [`Self::locate`]. A container's own file gets a path that cannot be taken for the host's.
+    pub fn locate_for(
+        &self,
+        container: Option<&str>,
+        device: u32,
+        inside: &[u8],
+        seen: &[u8],
+    ) -> Option<Vec<u8>> {
+        let located = self.locate(device, inside, seen);
+        let Some(id) = container else { return located };
+        let is_own = match &located {
+            Some(path) => container::is_layer(&String::from_utf8_lossy(path)),
+            // The kernel's own files mean the same anywhere.
+            None if [b"/dev".as_slice(), b"/proc", b"/sys"].iter().any(|it| below(seen, it).is_some()) => false,
+            None => self.all.iter().all(|mount| mount.device != device),
+        };
+        if is_own { Some([container::root(id).as_bytes(), seen].concat()) } else { located }
     }
 
     /// Where the recorder sees a path inside a file system: in the nearest familiar folder, else
     /// through the mount that shows the most of that file system, and among equals as `seen`.
-    pub fn locate(&self, device: u32, inside: &[u8], seen: &[u8]) -> Option<Vec<u8>> {
+    fn locate(&self, device: u32, inside: &[u8], seen: &[u8]) -> Option<Vec<u8>> {
         let through = |mount: &Mount| {
-            let rest = below(inside, &mount.root).filter(|_| mount.device == Some(device))?;
+            let rest = below(inside, &mount.root).filter(|_| mount.device == device && !mount.is_opaque)?;
             Some((mount.root.len(), [&mount.point, rest].concat()))
         };
         let (familiar, all) = (self.familiar.iter(), self.all.iter());
@@ -72,7 +111,7 @@ impl Mounts {
 }
 
 /// The part of `path` after `folder`, if it lies there.
-fn below<'a>(path: &'a [u8], folder: &[u8]) -> Option<&'a [u8]> {
+pub fn below<'a>(path: &'a [u8], folder: &[u8]) -> Option<&'a [u8]> {
     path.strip_prefix(folder).filter(|rest| matches!(rest, [] | [b'/', ..]))
 }
 
@@ -136,7 +175,8 @@ impl Resolver {
         };
         match opened {
             Ok(opened) => path_of(&opened),
-            Err(Errno::AGAIN) => {
+            // Before Linux 5.12 there is no asking the cache alone.
+            Err(Errno::AGAIN | Errno::INVAL) => {
                 self.slow = self.slow.take().or_else(SlowLookups::start);
                 self.slow.as_mut()?.ask(directory)
             }
@@ -147,7 +187,7 @@ impl Resolver {
 
 /// Asks only the kernel's cache, so it is for a directory that has just been looked up.
 pub fn is_gone(directory: &[u8]) -> bool {
-    open(directory, ResolveFlags::CACHED).is_err()
+    open(directory, ResolveFlags::CACHED).is_err_and(|errno| errno != Errno::INVAL)
 }
 
 fn open(directory: &[u8], resolve: ResolveFlags) -> Result<OwnedFd, Errno> {

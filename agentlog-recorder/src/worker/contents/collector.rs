@@ -84,16 +84,6 @@ impl Collector {
         })
     }
 
-    /// Says that no file of a container is followed.
-    pub fn decline(lines: &mut Lines) {
-        let why = Missed::Contained.explain();
-        lines.warn(
-            "workspace_unreadable",
-            format!("no version of the workspace's files is kept: {why}"),
-        );
-        lines.seal(0, None, &Snapshot { missed: Some(Missed::Contained), ..Snapshot::default() });
-    }
-
     /// Call this while the agent is held. With a tree that is running, the drain cannot wait.
     pub fn wait_for_copy(&mut self, lines: &mut Lines) {
         if let Ok(start) = self.found.recv_timeout(PATIENCE) {

@@ -5,14 +5,16 @@
 use std::ffi::OsStr;
 use std::fs::File;
 use std::io::Read;
-use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
+use std::sync::OnceLock;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use agentlog_ledger::contents::{MAX_FILE_BYTES, Stamp};
 use agentlog_ledger::event::Time;
 use agentlog_ledger::event::version::{Missed, Mode};
+use agentlog_patterns::container;
 use agentlog_sys::clock::Clock;
 use rustix::fs::{self, CWD, OFlags, ResolveFlags};
 use rustix::io::Errno;
@@ -26,6 +28,13 @@ pub fn now() -> i64 {
 pub fn wall(clock: Clock, time: Time) -> i64 {
     let age = clock.now().saturating_sub(time);
     now() - age as i64
+}
+
+/// The root folder of the container that the session is attached to.
+static CONTAINER: OnceLock<OwnedFd> = OnceLock::new();
+
+pub fn enter_container(root: OwnedFd) {
+    let _ = CONTAINER.set(root);
 }
 
 /// A hold on whatever had a name. Taking it opens nothing, so no driver or FIFO notices.
@@ -110,7 +119,17 @@ pub fn names_in(folder: &[u8]) -> impl Iterator<Item = Vec<u8>> + use<> {
 
 fn open(path: &[u8], flags: OFlags) -> Result<OwnedFd, Missed> {
     let flags = flags | OFlags::NOFOLLOW | OFlags::CLOEXEC;
-    let opened = fs::openat2(CWD, path, flags, fs::Mode::empty(), ResolveFlags::NO_SYMLINKS);
+    let open = |folder, path: &[u8], resolve| {
+        fs::openat2(folder, path, flags, fs::Mode::empty(), resolve | ResolveFlags::NO_SYMLINKS)
+    };
+    let opened = match (container::split(&String::from_utf8_lossy(path)), CONTAINER.get()) {
+        (None, _) => open(CWD, path, ResolveFlags::empty()),
+        (Some((id @ container::AGENTS_OWN, _)), Some(root)) => {
+            let inside = &path[container::root(id).len()..];
+            open(root.as_fd(), &[b"/", inside].concat(), ResolveFlags::IN_ROOT)
+        }
+        _ => return Err(Missed::Contained),
+    };
     opened.map_err(|errno| match errno {
         Errno::ACCESS
             if ancestors(path).find_map(|it| fs::statfs(it).ok()).is_some_and(is_fuse) =>

@@ -35,7 +35,6 @@ pub struct Texts {
     done: Receiver<Job>,
     waiting_bytes: Arc<AtomicUsize>,
     hashes_only: bool,
-    is_contained: bool,
 }
 
 struct Job {
@@ -75,7 +74,6 @@ impl Texts {
             done,
             waiting_bytes,
             hashes_only,
-            is_contained: context.is_contained,
         })
     }
 
@@ -122,9 +120,6 @@ impl Texts {
     /// Stores an instruction file that the agent has loaded.
     pub fn load(&mut self, time: Time, process: Option<ProcessId>, path: &str, lines: &mut Lines) {
         let line = Text { role: Role::Instructions, path: Some(path.into()), ..Text::default() };
-        if self.is_contained {
-            return lines.seal(time, process, &Text { content: Missed::Contained.into(), ..line });
-        }
         self.submit(Job { time, process, line, whole: None }, lines);
     }
 

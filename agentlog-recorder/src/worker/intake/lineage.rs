@@ -60,7 +60,7 @@ struct Connect {
 
 #[derive(Default)]
 pub struct Lineage {
-    socket: String,
+    sockets: Vec<String>,
     port: Option<u16>,
     tree: Tree<Node>,
     /// Connects to the listeners that no message has been matched with yet.
@@ -77,8 +77,8 @@ pub fn digest(command: &str) -> u64 {
 }
 
 impl Lineage {
-    pub fn new(socket: String, port: Option<u16>) -> Self {
-        Self { socket, port, ..Self::default() }
+    pub fn new(sockets: Vec<String>, port: Option<u16>) -> Self {
+        Self { sockets, port, ..Self::default() }
     }
 
     pub fn event(&mut self, event: &Event) {
@@ -103,7 +103,7 @@ impl Lineage {
                 let is_otlp = connection.protocol == "tcp"
                     && connection.address == "127.0.0.1"
                     && connection.port == self.port;
-                if is_otlp || connection.address == self.socket {
+                if is_otlp || self.sockets.contains(&connection.address) {
                     if self.connects.len() == MAX_CONNECTS {
                         self.connects.pop_front();
                     }

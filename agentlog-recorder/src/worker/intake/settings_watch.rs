@@ -34,7 +34,7 @@ pub struct SettingsWatch {
     agents: Vec<&'static Agent>,
     files: BTreeMap<PathBuf, Watched>,
     next_sweep: Time,
-    /// The files here are not the ones that the agent reads.
+    /// The agent is in a container, so the host's files for all users are not the ones that it reads.
     is_contained: bool,
 }
 
@@ -58,10 +58,10 @@ impl SettingsWatch {
     pub fn new(places: Places, scrubber: Arc<Scrubber>, is_contained: bool) -> Self {
         let source = |agent, path: PathBuf| Source { agent, real: real_path(&path), path };
         let of = |agent: &'static Agent| {
-            agent.sources(&places, true).into_iter().map(move |path| source(agent, path))
+            agent.sources(&places, !is_contained).into_iter().map(move |path| source(agent, path))
         };
         let sources =
-            agentlog_agents::ALL.iter().copied().filter(|_| !is_contained).flat_map(of).collect();
+            agentlog_agents::ALL.iter().copied().flat_map(of).collect();
         Self {
             places,
             scrubber,
@@ -107,11 +107,11 @@ impl SettingsWatch {
         now: Time,
         lines: &mut Lines,
     ) {
-        if self.is_contained || self.agents.contains(&agent) {
+        if self.agents.contains(&agent) {
             return;
         }
         self.agents.push(agent);
-        for path in agent.settings_files(&self.places, system_wide) {
+        for path in agent.settings_files(&self.places, system_wide && !self.is_contained) {
             if !self.files.contains_key(&path) {
                 let mut file = Watched::new(agent);
                 if let Some(line) = file.look(&path, &self.places, &self.scrubber, true) {

@@ -17,7 +17,7 @@ use agentlog_agents::places::{Environment, Places};
 use agentlog_agents::plan::{self, Plan};
 use agentlog_ledger::event::authority::{Inherited, Policy};
 use agentlog_ledger::event::claim::{self, Channel};
-use agentlog_ledger::text::from_bytes;
+use agentlog_ledger::text::{from_bytes, from_os};
 use anyhow::{Context as _, Result};
 use tokio::sync::{Semaphore, mpsc};
 
@@ -34,6 +34,7 @@ const QUEUE: usize = 256;
 pub fn start(
     plan: Plan,
     mut listeners: Vec<OwnedFd>,
+    by_path: Option<UnixListener>,
     context: &Context,
     lines: &mut Lines,
 ) -> Result<Intake> {
@@ -78,9 +79,16 @@ pub fn start(
         let dialogue = Dialogue::new(agent.unwrap_or(&acp::AGENT));
         tokio::spawn(editor::serve(server.clone(), feed.try_into()?, dialogue));
     }
+    let mut sockets = Vec::new();
+    if let Some(listener) = by_path {
+        let _in_runtime = context.runtime.enter();
+        sockets.extend(listener.local_addr()?.as_pathname().map(from_os));
+        tokio::spawn(server.clone().serve_hooks(listener.try_into()?));
+    }
     let (socket, port) =
         serve(server, listeners, context).context("cannot listen for the agent's messages")?;
-    let lineage = Lineage::new(socket.clone(), port);
+    sockets.push(socket.clone());
+    let lineage = Lineage::new(sockets, port);
     let Plan { wired, headless, .. } = plan;
     lines.seal(
         0,

@@ -6,6 +6,7 @@ use agentlog_agents::sensitive::may_hold_credentials;
 use agentlog_ledger::event::file::{Access, Location, Operation};
 use agentlog_ledger::event::kernel::{Event, Fact};
 use agentlog_ledger::event::{ProcessId, Time};
+use agentlog_patterns::container::is_guests;
 use agentlog_patterns::path::file_name;
 use regex::Regex;
 
@@ -23,7 +24,7 @@ pub struct Sighting {
 }
 
 impl Sighting {
-    pub fn of(event: &Event, is_contained: bool) -> Option<Self> {
+    pub fn of(event: &Event) -> Option<Self> {
         let (file, now_at) = match &event.fact {
             Fact::Open(open)
                 if open.error.is_none() && open.access != Access::Write && !open.created =>
@@ -42,7 +43,7 @@ impl Sighting {
         let likely = names(file).find(|name| may_hold_credentials(name));
         let name = likely.or_else(|| names(file).find(|name| hints_at_secrets(name)))?;
         // What the worker would read there is not what the session did.
-        let is_elsewhere = path.starts_with("/proc/") || is_contained && now_at.origin.is_none();
+        let is_elsewhere = path.starts_with("/proc/") || is_guests(path);
         (!is_elsewhere).then(|| Self {
             time: event.time,
             process: event.process,

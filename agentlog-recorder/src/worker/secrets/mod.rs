@@ -42,7 +42,6 @@ pub struct Lookout {
     /// The files that are still to be answered for.
     waiting: HashSet<String>,
     is_overdue: bool,
-    is_contained: bool,
 }
 
 impl Lookout {
@@ -66,7 +65,6 @@ impl Lookout {
             answers,
             waiting: HashSet::new(),
             is_overdue: false,
-            is_contained: context.is_contained,
         })
     }
 
@@ -90,7 +88,7 @@ impl Lookout {
                 let names = answer.answers.iter_mut().chain([&mut answer.name]);
                 names.for_each(|name| self.scrubber.host_name(name));
             }
-            _ => Sighting::of(event, self.is_contained)
+            _ => Sighting::of(event)
                 .into_iter()
                 .for_each(|it| self.look_at(it, lines)),
         }

@@ -40,6 +40,12 @@ pub enum Gap {
     /// These services worked for the session, outside the recorded tree.
     HandedOff {
         services: Vec<String>,
+        /// Which work of a container engine that was, where its requests were followed.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        engine_work: Vec<String>,
+        /// They were not, as root has not enabled that.
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        is_engine_unfollowed: bool,
     },
     /// Names were looked up through systemd-resolved, and not by DNS from the tree.
     HiddenLookups,
@@ -116,6 +122,19 @@ impl Gap {
         self.bars_a_pass() || matches!(self, Self::Lost { .. } | Self::UnknownPast)
     }
 
+    /// What to add, in brackets, about a container engine's part in a hand-off.
+    pub fn about_engines(&self) -> String {
+        match self {
+            Self::HandedOff { is_engine_unfollowed: true, .. } => {
+                " (`sudo agentlog enable docker`, or `podman`, records containers)".into()
+            }
+            Self::HandedOff { engine_work, .. } if !engine_work.is_empty() => {
+                format!(" ({})", engine_work.join(", "))
+            }
+            _ => String::new(),
+        }
+    }
+
     fn absence(&self, topic: Topic) -> Absence {
         match self {
             Self::Withheld { lines } if lines.keys().any(|kind| topic.rests_on(kind)) => {
@@ -153,10 +172,11 @@ impl fmt::Display for Gap {
                 write!(out, "attached to a running agent: what it did before is unknown")
             }
             Self::MissingProbes { probes } => write!(out, "probes missing: {}", probes.join(", ")),
-            Self::HandedOff { services } => write!(
+            Self::HandedOff { services, .. } => write!(
                 out,
-                "work was handed off: what {} did on request is unseen",
-                services.join(", ")
+                "work was handed off: what {} did on request is unseen{}",
+                services.join(", "),
+                self.about_engines()
             ),
             Self::HiddenLookups => write!(out, "names that systemd-resolved looked up are unseen"),
             Self::NoToolCalls => write!(out, "no tool calls were reported"),
@@ -198,9 +218,11 @@ impl Coverage {
             ran: bool,
             has_calls: bool,
             services: Vec<String>,
+            engine_work: Vec<String>,
+            is_engine_unfollowed: bool,
         }
         let session = json!({"session": verified.session.id().to_string()});
-        let Seen { ran, has_calls, mut services } =
+        let Seen { ran, has_calls, mut services, engine_work, is_engine_unfollowed } =
             database.first(sql!("answer/coverage"), session)?.unwrap_or_default();
         let mut coverage = Self::of_ledger(verified);
         let is_shown = |topic| coverage.absence(topic) != Absence::Withheld;
@@ -209,7 +231,7 @@ impl Coverage {
         services.retain(|service| service != "resolved" && service != "ssh-agent");
         let gaps = [
             (!ran && is_shown(Topic::Processes)).then_some(Gap::Empty),
-            (!services.is_empty()).then_some(Gap::HandedOff { services }),
+            (!services.is_empty()).then_some(Gap::HandedOff { services, engine_work, is_engine_unfollowed }),
             hides_lookups.then_some(Gap::HiddenLookups),
             (!has_calls && is_shown(Topic::ToolCalls)).then_some(Gap::NoToolCalls),
         ];

@@ -142,7 +142,7 @@ impl Mapper {
             Payload::Transcript(_) | Payload::Uring(_) | Payload::Secrets(_) => None,
             Payload::Repository(_) | Payload::Orphan(_) | Payload::Statement(_) => None,
             Payload::Text(_) | Payload::AddedLines(_) | Payload::Program(_) => None,
-            Payload::Unknown(_) => None,
+            Payload::Container(_) | Payload::EngineRequest(_) | Payload::Unknown(_) => None,
         }
     }
 }

@@ -245,6 +245,9 @@ fn ran(summary: &Summary) -> Line {
     {
         parts.push("all ended".into());
     }
+    if ran.containers > 0 {
+        parts.push(count(ran.containers, "container"));
+    }
     if ran.install_scripts > 0 {
         parts.push(count(ran.install_scripts, "install script"));
     }
@@ -263,7 +266,7 @@ fn ran(summary: &Summary) -> Line {
 
 fn unseen(Summary { ran, record, .. }: &Summary) -> Line {
     let outside = record.gaps.gaps().iter().filter_map(|gap| match gap {
-        Gap::HandedOff { services } => Some(format!("what {} did on request", services.join(", "))),
+        Gap::HandedOff { services, .. } => Some(format!("what {} did on request{}", services.join(", "), gap.about_engines())),
         Gap::HiddenLookups => Some("names that systemd-resolved looked up".into()),
         Gap::NoToolCalls => Some("tool calls and approvals, which no agent reported (use `run --agent`, or `agentlog hook generic`)".into()),
         _ => None,

@@ -11,6 +11,7 @@ use agentlog_ledger::event::{Line, Payload, Word};
 use agentlog_ledger::text::printable;
 use agentlog_ledger::wording::{count, thousands};
 use serde::Serialize;
+use agentlog_patterns::container;
 use serde_json::Value;
 
 use super::narrator::Peer;
@@ -61,9 +62,13 @@ fn tell<'a>(line: &Line, peer: Option<&Peer>, out: &'a mut Words) -> &'a mut Wor
         Payload::Exec(it) => {
             out.add(command(Some(it.exe()), &it.argv)).note(it.program.deleted, "deleted");
             out.note(it.from_memory, "from memory").note(it.program.cut.is_some(), "path cut");
-            out.note(it.argv_cut.is_some(), "arguments cut")
+            out.note(it.argv_cut.is_some(), "arguments cut").maybe("in container ", it.container.as_ref())
         }
         Payload::Exit(it) => out.maybe("code ", it.code).maybe("killed by ", it.signal.as_ref()),
+        Payload::Container(it) => out.add(&it.action).add(container::short_id(&it.id)),
+        Payload::EngineRequest(it) => {
+            out.add(&it.request).maybe("status ", it.status).maybe("unseen: ", it.unseen.as_ref())
+        }
 
         Payload::Open(it) => {
             out.add(word(&it.access)).place(&it.file).flags(&it.flags).note(it.created, "created");
@@ -81,7 +86,7 @@ fn tell<'a>(line: &Line, peer: Option<&Peer>, out: &'a mut Words) -> &'a mut Wor
         Payload::Connection(it) => {
             out.add(&it.protocol).add(peer.cloned().unwrap_or_else(|| Peer::of(it)).to_string());
             out.some(&outcome(it.outcome).filter(|_| it.operation == Operation::Connect));
-            out.maybe("handing off to ", it.hand_off.as_ref())
+            out.maybe("handing off to ", it.hand_off.as_ref().filter(|_| !it.followed))
         }
         Payload::Settled(it) => out.add(other_side(it.socket)).some(&outcome(it.outcome)),
         Payload::Traffic(it) => {

@@ -23,6 +23,7 @@ pub fn service(address: &str, port: Option<u16>) -> Option<&'static str> {
         "ssh" if matches!(parent, "keyring" | "gcr") => "ssh-agent",
         _ if name.starts_with("ssh-agent.") || folder.ends_with("/.ssh/agent") => "ssh-agent",
         _ if name.starts_with("agent.") && parent.starts_with("ssh-") => "ssh-agent",
+        _ if parent == "WSL" && name.ends_with("_interop") => "windows",
         _ if agentlog_agents::is_daemon_socket(address) => "agent-daemon",
         _ => return None,
     })
@@ -43,6 +44,7 @@ mod tests {
             ("@/tmp/dbus-Xy12", Some("dbus")),
             ("/tmp/tmux-1000/default", Some("tmux")),
             ("/tmp/ssh-Ab3/agent.77", Some("ssh-agent")),
+            ("/run/WSL/8_interop", Some("windows")),
             ("/run/systemd/journal/socket", None),
             ("/run/postgresql/.s.PGSQL.5432", None),
         ] {

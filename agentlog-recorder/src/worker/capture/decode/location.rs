@@ -6,6 +6,7 @@ use agentlog_ledger::text;
 use zerocopy::FromBytes;
 
 use super::links::Links;
+use super::surroundings::{MountTable, Surroundings};
 use crate::worker::capture::raw::Raw;
 use crate::worker::capture::view::{self, Mounts, Resolver};
 
@@ -19,6 +20,8 @@ pub struct Places {
     mounts: Mounts,
     pub resolver: Resolver,
     pub links: Links,
+    /// Those of the process whose record is being read.
+    pub around: Surroundings,
 }
 
 /// A path that the probe walked. It has no trailing slash, so the top is empty.
@@ -47,7 +50,26 @@ pub enum LastLink {
 
 impl Places {
     pub fn new(mounts: Mounts) -> Self {
-        Self { mounts, resolver: Resolver::default(), links: Links::default() }
+        Self { mounts, resolver: Resolver::default(), links: Links::default(), around: Surroundings::default() }
+    }
+
+    /// A container may be given folders that the host mounted after the recording began.
+    pub fn renew_mounts(&mut self) {
+        self.mounts.renew();
+    }
+
+    /// Adds the mount in a record to a process's table.
+    pub fn note_mount(&self, raw: Raw, table: &mut MountTable) {
+        if let Some(top) = self.walk(raw, Tag::File, 0).filter(|top| top.cut.is_none()) {
+            table.namespace = top.mount_ns;
+            table.points.push((top.path, top.origin));
+        }
+    }
+
+    /// The mount namespace of the directory in `slot`, unless it is the recorder's.
+    pub fn namespace(&self, raw: Raw, slot: u16) -> Option<u32> {
+        let (head, _) = Path::read_from_prefix(raw.bytes(Tag::Base, slot)?).ok()?;
+        Some(head.mount_namespace).filter(|number| *number != 0)
     }
 
     /// The kernel's own file, if the record has one with a path.
@@ -109,9 +131,8 @@ impl Places {
             }
             path
         };
-        let is_in_our_view = base.origin.is_some() || base.mount_ns.is_none();
         let has_directory = name.is_some_and(|name| components(name).nth(1).is_some());
-        let joined = Walked {
+        let mut joined = Walked {
             cut: match (base.cut, name) {
                 _ if !is_whole => Some(0),
                 (Some(length @ 1..), Some(name)) => {
@@ -124,6 +145,14 @@ impl Places {
             mount_ns: base.mount_ns,
             deleted: false,
         };
+        // The name may lead into another mount, which only the process's own table can tell.
+        let mounts = self.around.mounts.as_ref().filter(|it| it.namespace == joined.mount_ns);
+        if let Some(mounts) = mounts.filter(|_| joined.cut.is_none()) {
+            let folder = &joined.path[..memchr::memrchr(b'/', &joined.path).unwrap_or(0)];
+            let through_link = self.links.follow(folder).map(|it| [&it, &joined.path[folder.len()..]].concat());
+            joined.origin = mounts.locate(through_link.as_ref().unwrap_or(&joined.path));
+        }
+        let is_in_our_view = joined.origin.is_some() || joined.mount_ns.is_none();
         let is_worth_it = effort == Effort::Full || self.resolver.lookups() < ROUTINE_LOOKUPS;
         let inferred = (has_directory && is_in_our_view && joined.cut.is_none() && is_worth_it)
             .then(|| self.infer(joined.origin.as_ref().unwrap_or(&joined.path)))
@@ -196,7 +225,9 @@ impl Places {
         let (source, leaf_first) = Path::read_from_prefix(source).ok()?;
         let below = path.get(path.len().checked_sub(head.in_mount as usize)?..)?;
         let inside = [&reverse(leaf_first), below].concat();
-        self.mounts.locate(head.device, &inside, path).filter(|_| is_whole(&source, leaf_first))
+        let container = self.around.container.as_deref().filter(|_| head.mount_namespace != 0);
+        let origin = self.mounts.locate_for(container, head.device, &inside, path);
+        origin.filter(|_| is_whole(&source, leaf_first))
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod descriptors;
 mod dns;
+mod engine;
 mod file;
 mod greeting;
 mod hand_off;
@@ -11,9 +12,11 @@ mod net;
 mod privilege;
 mod process;
 mod reach;
+mod surroundings;
 mod tcp;
 mod uring;
 
+use agentlog_agents::containers::Announcement;
 use agentlog_common::call::{Call, Family, RULES};
 use agentlog_common::record::{Invocation, Tag, Topic};
 use agentlog_common::state::Loss;
@@ -34,6 +37,7 @@ pub struct Decoder {
     network: net::Network,
     lookups: dns::Lookups,
     requests: uring::Requests,
+    engines: engine::Engines,
 }
 
 /// Where the facts of one record go.
@@ -90,7 +94,23 @@ impl Decoder {
             network: net::Network::default(),
             lookups: dns::Lookups::default(),
             requests: uring::Requests::default(),
+            engines: engine::Engines::default(),
         }
+    }
+
+    /// The probes report what is said to container engines.
+    pub fn follow_engines(&mut self) {
+        self.network.follows_engines = true;
+    }
+
+    /// The whole tree is in a container.
+    pub fn enclose(&mut self) {
+        self.processes.outermost = surroundings::Surroundings::of_the_agents_container();
+    }
+
+    /// See [`engine::Engines::claim`].
+    pub fn claim(&mut self, new: &Announcement, uid: u32, adopt: impl FnOnce(ProcessId) -> bool) {
+        self.engines.claim(new, uid, adopt);
     }
 
     pub fn decode(&mut self, bytes: &[u8], sink: &mut dyn FnMut(Event)) {
@@ -104,15 +124,19 @@ impl Decoder {
         let topic = Topic::try_read_from_bytes(raw.header.topic.as_bytes()).ok()?;
         self.latest = raw.header.time.saturating_sub(self.origin);
         let out = &mut Output { time: self.latest, process: raw.header.process, sink };
+        self.places.around.clone_from(self.processes.around(out.process));
         match topic {
+            Topic::Mount => {
+                // With a second holder, the table would be copied for each mount.
+                self.places.around.mounts = None;
+                self.processes.mount(raw, &self.places)?;
+            }
+            Topic::EngineRequest => self.engines.sent(raw, out)?,
+            Topic::EngineResponse => self.engines.answered(raw, out)?,
             Topic::Call => self.syscall(Syscall::parse(raw)?, out)?,
             Topic::Fork => out.emit(self.processes.fork(raw)?),
             Topic::Arguments => self.processes.arguments(raw)?,
-            Topic::Exec => out.emit(Exec {
-                stdio: descriptors::stdio(raw, &self.places, &self.network.connections),
-                pipes: descriptors::pipes(raw),
-                ..self.processes.exec(raw, &mut self.places)?
-            }),
+            Topic::Exec => self.exec(raw, out)?,
             Topic::Exit => {
                 // What the process left unfinished comes before its end.
                 let unfinished = self.requests.take_of(out.process);
@@ -120,7 +144,7 @@ impl Decoder {
                 self.requests.flush_counts(Some(out.process), out.sink);
                 out.emit(self.processes.exit(raw)?);
             }
-            Topic::Raised => out.emit(privilege::raised(raw)?),
+            Topic::Raised => out.emit(privilege::raised(raw, &self.places.around)?),
             Topic::Signal => out.emit(reach::signal(raw)?),
             Topic::Tcp => self.network.connections.changed(raw.get(Tag::Body)?, out),
             Topic::Greeting => self.network.connections.greeted(raw, out)?,
@@ -139,6 +163,21 @@ impl Decoder {
         Some(())
     }
 
+    fn exec(&mut self, raw: Raw, out: &mut Output) -> Option<()> {
+        let exec = Exec {
+            stdio: descriptors::stdio(raw, &self.places, &self.network.connections),
+            pipes: descriptors::pipes(raw),
+            ..self.processes.exec(raw, &mut self.places)?
+        };
+        let container = self.processes.container(raw, &exec, &self.places);
+        out.emit(exec);
+        if let Some(container) = container {
+            self.places.renew_mounts();
+            out.emit(container);
+        }
+        Some(())
+    }
+
     fn syscall(&mut self, syscall: Syscall, out: &mut Output) -> Option<()> {
         let rule = &RULES[syscall.call as usize];
         let places = &mut self.places;
@@ -153,7 +192,7 @@ impl Decoder {
                 out.emit(change);
             }
             Family::Exec => out.emit(self.processes.failed_exec(&syscall, places)?),
-            Family::Identity => out.emit(privilege::call(&syscall)?),
+            Family::Identity => out.emit(privilege::call(&syscall, &places.around)?),
             Family::Socket | Family::Send => self.network.call(&syscall, places, out),
             Family::Receive => return None,
         }
@@ -168,6 +207,7 @@ impl Decoder {
     ) {
         for request in requests {
             let out = &mut Output { time: request.time, process: request.header.process, sink };
+            self.places.around.clone_from(self.processes.around(out.process));
             if request.syscall().and_then(|syscall| self.syscall(syscall, out)).is_none() {
                 self.undecoded += 1;
             }
@@ -179,6 +219,7 @@ impl Decoder {
         let overdue = self.requests.take_overdue(now);
         self.release(overdue, sink);
         self.requests.flush_counts_if_due(now, sink);
+        self.engines.conclude(now, sink);
         self.places.resolver.forget();
     }
 
@@ -187,6 +228,10 @@ impl Decoder {
         if let (Some(number), Fact::Adopt(process)) = (event.process, &event.fact) {
             self.processes.adopt(number, process);
         }
+    }
+
+    pub fn follows(&self, pid: u32) -> bool {
+        self.processes.with_pid(pid).is_some()
     }
 
     /// The program that a live process runs.

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::net::{IpAddr, SocketAddr};
 
 use agentlog_common::call::Call;
-use agentlog_common::record::{CWD_SLOT, Socket, Tag};
+use agentlog_common::record::{CWD_SLOT, ENGINE_SOCKETS, Socket, Tag};
 use agentlog_ledger::event::Word;
 use agentlog_ledger::event::net::{Connection, Operation, Outcome};
 use agentlog_ledger::text;
@@ -19,6 +19,7 @@ const MAX_LISTENERS: usize = 4096;
 #[derive(Default)]
 pub struct Network {
     pub connections: Connections,
+    pub follows_engines: bool,
     /// The Unix sockets that the tree listens on, each with the pid that began to.
     /// A daemon's maker often exits, and its socket is still no way out of the tree.
     listeners: HashSet<(String, u32)>,
@@ -58,6 +59,11 @@ impl Network {
         let has_failed = matches!(line.outcome, Outcome::Refused | Outcome::Failed);
         if operation == Operation::Connect && is_outside && !has_failed {
             line.hand_off = hand_off::service(&line.address, line.port).map(Word::from);
+            // The probe goes by the name that the engine bound, which a rename does not change.
+            let bound = raw.bytes(Tag::Name, 0).and_then(|name| name.strip_suffix(b"\0"));
+            line.followed = self.follows_engines
+                && line.hand_off.is_some()
+                && bound.is_some_and(|name| ENGINE_SOCKETS.iter().any(|it| name.ends_with(*it)));
         }
         if line.protocol == "tcp" && operation != Operation::Listen {
             self.connections.announce(line, &socket, out);

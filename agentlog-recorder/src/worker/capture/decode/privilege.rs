@@ -5,10 +5,11 @@ use agentlog_common::record::{Identity, Tag};
 use agentlog_ledger::event::privilege::Privilege;
 
 use super::Syscall;
+use super::surroundings::Surroundings;
 use crate::worker::capture::names;
 use crate::worker::capture::raw::Raw;
 
-pub fn call(syscall: &Syscall) -> Option<Privilege> {
+pub fn call(syscall: &Syscall, around: &Surroundings) -> Option<Privilege> {
     let (name, ids) = match syscall.call {
         Call::Setuid => ("setuid", 1),
         Call::Setgid => ("setgid", 1),
@@ -37,15 +38,15 @@ pub fn call(syscall: &Syscall) -> Option<Privilege> {
         groups,
         groups_cut: is_cut.then_some(identity.groups),
         error: syscall.error(),
-        ..describe(name, &identity)
+        ..describe(name, &identity, around)
     })
 }
 
-pub fn raised(raw: Raw) -> Option<Privilege> {
-    Some(describe("exec", &raw.get(Tag::Identity)?))
+pub fn raised(raw: Raw, around: &Surroundings) -> Option<Privilege> {
+    Some(describe("exec", &raw.get(Tag::Identity)?, around))
 }
 
-fn describe(call: &'static str, identity: &Identity) -> Privilege {
+fn describe(call: &'static str, identity: &Identity, around: &Surroundings) -> Privilege {
     let Identity { before, after, .. } = identity;
     Privilege {
         call: call.into(),
@@ -55,6 +56,7 @@ fn describe(call: &'static str, identity: &Identity) -> Privilege {
         egid: after.egid,
         capabilities: names::capabilities(identity.effective),
         user_namespace: identity.in_user_namespace != 0,
+        container: around.inside(),
         gained: (after.euid == 0 && before.euid != 0)
             || after.host_capabilities & !before.host_capabilities != 0,
         ..Privilege::default()

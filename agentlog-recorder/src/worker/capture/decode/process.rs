@@ -7,10 +7,14 @@ use agentlog_common::record::{
     self, Arguments, CWD_SLOT, MAX_ARGUMENTS, MAX_VARIABLE, SCRIPT_SLOT, Tag,
 };
 use agentlog_ledger::event::ProcessId;
+use agentlog_ledger::event::container::Container;
+use agentlog_ledger::event::kernel::Fact;
 use agentlog_ledger::event::process::{Adopt, Exec, Exit, Fork};
 use agentlog_ledger::text;
+use agentlog_patterns::container::{self, RuntimeCall};
 
 use super::location::{Effort, LastLink, Places};
+use super::surroundings::Surroundings;
 use super::{Syscall, file};
 use crate::worker::capture::names;
 use crate::worker::capture::raw::Raw;
@@ -21,6 +25,8 @@ const MAX_REMEMBERED: usize = 1 << 18;
 
 #[derive(Default)]
 pub struct Table {
+    /// Those of a process that has no parent in the record.
+    pub outermost: Surroundings,
     live: BTreeMap<ProcessId, Live>,
     by_pid: HashMap<u32, ProcessId>,
     /// The pieces that have arrived ahead of their exec, by process and thread.
@@ -33,20 +39,53 @@ struct Live {
     exe: Option<Rc<str>>,
     /// The pids that the process passes to calls are not the recorder's.
     has_own_pids: bool,
+    around: Surroundings,
 }
 
 impl Table {
     pub fn adopt(&mut self, number: ProcessId, process: &Adopt) {
         let exe = process.exe.as_deref().map(Rc::from);
-        self.insert(number, Live { pid: process.pid, exe, has_own_pids: false });
+        let (around, has_own_pids) = (self.outermost.clone(), self.outermost.is_inside);
+        self.insert(number, Live { pid: process.pid, exe, has_own_pids, around });
     }
 
-    pub fn fork(&mut self, raw: Raw) -> Option<Fork> {
+    pub fn fork(&mut self, raw: Raw) -> Option<Fact> {
         let record::Fork { clone_flags, parent, pid, inner_pid } = raw.get(Tag::Body)?;
         let inner_pid = Some(inner_pid as u32).filter(|inner| *inner != pid);
         let exe = self.live.get(&parent).and_then(|parent| parent.exe.clone());
-        self.insert(raw.header.process, Live { pid, exe, has_own_pids: inner_pid.is_some() });
-        Some(Fork { parent, pid, inner_pid, namespaces: names::namespaces(clone_flags) })
+        let (around, has_own_pids) = (self.around(parent).clone(), inner_pid.is_some());
+        self.insert(raw.header.process, Live { pid, exe, has_own_pids, around });
+        Some(match parent {
+            0 => Adopt { pid, ..Adopt::default() }.into(),
+            _ => Fork { parent, pid, inner_pid, namespaces: names::namespaces(clone_flags) }.into(),
+        })
+    }
+
+    pub fn around(&self, process: ProcessId) -> &Surroundings {
+        self.live.get(&process).map_or(&self.outermost, |process| &process.around)
+    }
+
+    pub fn mount(&mut self, raw: Raw, places: &Places) -> Option<()> {
+        let is_first = raw.get::<u64>(Tag::Body)? == 0;
+        if let Some(process) = self.live.get_mut(&raw.header.process) {
+            let table = process.around.mounts.take().filter(|_| !is_first);
+            places.note_mount(raw, Rc::make_mut(process.around.mounts.insert(table.unwrap_or_default())));
+        }
+        Some(())
+    }
+
+    /// Notes that a process is the runtime of a container, if this exec shows that.
+    pub fn container(&mut self, raw: Raw, exec: &Exec, places: &Places) -> Option<Container> {
+        let call = RuntimeCall::parse(&exec.argv).filter(|_| exec.interpreter.is_none())?;
+        let around = &mut self.live.get_mut(&raw.header.process)?.around;
+        let id = Some(container::short_id(call.id).into());
+        // A runtime may run a sealed copy of itself, or another runtime.
+        if std::mem::replace(&mut around.container, id) == around.container {
+            return None;
+        }
+        (around.is_inside, around.runtimes_namespace) = (false, places.namespace(raw, CWD_SLOT));
+        let action = if call.is_exec { "exec" } else { "start" }.into();
+        Some(Container { id: call.id.into(), action })
     }
 
     fn insert(&mut self, number: ProcessId, process: Live) {
@@ -91,6 +130,10 @@ impl Table {
         if let (Some(process), Some(binary)) = (self.live.get_mut(&raw.header.process), &binary) {
             process.exe = Some(binary.path.as_str().into());
         }
+        if let Some(process) = self.live.get_mut(&raw.header.process) {
+            let around = &mut process.around;
+            around.is_inside = around.container.is_some() && around.is_beyond_runtime(places.namespace(raw, CWD_SLOT));
+        }
         let mut exec = self.begin_exec(raw, places)?;
         (exec.program, exec.interpreter) = match binary {
             Some(binary) if !is_script => (binary, None),
@@ -131,6 +174,7 @@ impl Table {
             argv: text::split_arguments(&bytes),
             argv_cut: (bytes.len() as u64 != length).then_some(length),
             cwd: places.directory(raw, Tag::Base, CWD_SLOT),
+            container: self.around(raw.header.process).inside(),
             ..Exec::default()
         })
     }

@@ -1,0 +1,87 @@
+//! Does the work of `current.rs` with what Linux 5.10 has, and more slowly.
+
+use aya_ebpf::bindings::BPF_NOEXIST;
+use aya_ebpf::macros::map;
+use aya_ebpf::maps::HashMap;
+use aya_ebpf::programs::RawTracePointContext;
+
+use crate::kernel::{Address, Plain, current_task, fresh};
+use crate::maps;
+
+/// Here a pointer has no type, and each read is a helper call.
+#[derive(Clone, Copy)]
+pub struct Typed(pub *const u8);
+
+impl Typed {
+    #[inline(always)]
+    pub fn current_task() -> Self {
+        Self(current_task().0 as _)
+    }
+
+    #[inline(always)]
+    pub fn registers(self, context: &RawTracePointContext) -> Self {
+        Self(context.arg::<u64>(0) as _)
+    }
+
+    #[inline(always)]
+    pub fn read<T: Plain>(self, offset: u64) -> T {
+        Address(self.0 as u64).plus(offset).read()
+    }
+}
+
+/// Far more numbers than can be given out while one caller is choosing its own.
+const REMEMBERED: u32 = 4096;
+/// More than can be choosing at one moment.
+const ATTEMPTS: u32 = 64;
+
+#[map]
+static TAKEN: HashMap<u32, u8> = HashMap::with_max_entries(2 * REMEMBERED, 0);
+
+/// No atomic instruction returns a value here, so a number is claimed by adding it to a map.
+#[inline(never)]
+pub fn next_number(newest: &mut u64) -> Option<u32> {
+    let first = fresh(newest) as u32 + 1;
+    let is_claimed = |number: &u32| TAKEN.insert(number, 0, BPF_NOEXIST.into()).is_ok();
+    let number = (0..ATTEMPTS).map(|skipped| first + skipped).find(is_claimed)?;
+    maps::add(newest, 1);
+    let _ = TAKEN.remove(number.wrapping_sub(REMEMBERED));
+    Some(number)
+}
+
+/// The verifier checks an exported function once, by itself, and a plain loop once for each run.
+/// So the step is exported, and a long loop is two short ones, of which the inner is exported too.
+/// Such a function takes only numbers, and has to find the record again.
+macro_rules! repeat {
+    ($step:ident($record:expr), $limit:expr, $most:expr) => {{
+        use $crate::kernel::STOP;
+        const MOST: u32 = $most;
+        const ROUND: u32 = if MOST <= 1024 { 1 } else { MOST.isqrt() };
+
+        #[unsafe(export_name = concat!("one_", stringify!($step)))]
+        #[inline(never)]
+        extern "C" fn one(program: u32, index: u32) -> u32 {
+            let record = $crate::record::Record::in_progress(program);
+            record.map_or(STOP, |record| $step(index.into(), record)) as u32
+        }
+
+        #[unsafe(export_name = concat!("round_of_", stringify!($step)))]
+        #[inline(never)]
+        extern "C" fn round(program: u32, first: u32, limit: u32) -> u32 {
+            let stops = |index| index >= limit || one(program, index) == STOP as u32;
+            (0..ROUND).map(|done| first + done).any(stops).into()
+        }
+
+        let (limit, program): (u32, u32) = ($limit, $record.program);
+        let limit = $crate::kernel::fresh(&limit.min(MOST));
+        for first in (0..MOST.div_ceil(ROUND)).map(|done| done * ROUND) {
+            let is_over = match ROUND {
+                1 => first >= limit || one(program, first) == STOP as u32,
+                _ => round(program, first, limit) == STOP as u32,
+            };
+            if is_over {
+                break;
+            }
+        }
+    }};
+}
+pub(crate) use repeat;
