@@ -12,7 +12,7 @@ use aya_ebpf::programs::RawTracePointContext;
 use crate::features::{Typed};
 use crate::kernel::{current_task, fresh};
 use crate::record::{Program, Record};
-use crate::{file, maps, message, privilege, process, reach, socket};
+use crate::{file, maps, message, mounts, privilege, process, reach, socket};
 
 #[unsafe(no_mangle)]
 static CALLS: CallTable = [[0; 2]; NUMBERS];
@@ -74,7 +74,11 @@ fn try_sys_exit(context: &RawTracePointContext, task: Typed) -> Option<()> {
         Family::Receive => message::receive(record),
         Family::Open => file::open(record),
         Family::Operands if reach::is_worth_recording(&record.call, record.process) => {
-            file::operands(record)
+            file::operands(record);
+            // From here on its names mean other files, and it need not exec.
+            if is(&record.call, Call::PivotRoot) {
+                mounts::send(record, process, current_task());
+            }
         }
         Family::Operands => {}
         Family::Exec => process::failed_exec(record),

@@ -59,8 +59,15 @@ pub fn is_engines(path: &str, home: &str) -> bool {
     let is_in = |path, folders: &[&str]| folders.iter().any(|it| below(path, it).is_some());
     is_layer(path)
         || is_in(path, &SYSTEM)
+        || path.strip_prefix("/var").is_some_and(|rest| rest.starts_with("/run/") && is_in(rest, &SYSTEM))
         || below(path, home).is_some_and(|rest| is_in(rest, &["/.local/share/containers"]))
         || path.split_once("/volumes/").is_some_and(|(_, rest)| rest.split('/').nth(1) == Some("_data"))
+}
+
+/// Whether a program is the one that rootless Podman leaves asleep until its user logs out.
+pub fn is_placeholder(program: &str, argv: &[String]) -> bool {
+    ["/usr/bin/catatonit", "/usr/libexec/catatonit/catatonit", "/usr/libexec/podman/catatonit"].contains(&program)
+        && matches!(argv, [_, option] if option == "-P")
 }
 
 /// An engine's call of an OCI runtime that starts a process in a container.

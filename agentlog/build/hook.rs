@@ -8,8 +8,7 @@ use crate::Result;
 
 /// Rust can make only a whole build static. For one program, it asks for these shared libraries
 /// anyway, and so finds stand-ins that name the static ones.
-const SHARED: [&str; 2] = ["libc.so", "libgcc_s.so"];
-const STAND_IN: &str = "GROUP(-l:libc.a -l:libgcc_eh.a -l:libgcc.a)\n";
+const LIBRARIES: [&str; 7] = ["c", "dl", "gcc_s", "m", "pthread", "rt", "util"];
 
 pub fn link(out: &Path) -> Result {
     let linker = env::var_os("RUSTC_LINKER").unwrap_or("cc".into());
@@ -19,8 +18,10 @@ pub fn link(out: &Path) -> Result {
     }
     let folder = out.join("static");
     fs::create_dir_all(&folder)?;
-    for name in SHARED {
-        fs::write(folder.join(name), STAND_IN)?;
+    for name in LIBRARIES {
+        let archive = if name == "gcc_s" { "gcc_eh" } else { name };
+        let script = format!("GROUP(-l:lib{archive}.a -l:libc.a -l:libgcc_eh.a -l:libgcc.a)\n");
+        fs::write(folder.join(format!("lib{name}.so")), script)?;
     }
     for argument in ["-static-pie".into(), format!("-L{}", folder.display())] {
         println!("cargo::rustc-link-arg-bin=agentlog-hook={argument}");

@@ -21,8 +21,11 @@ use serde_json::Value;
 
 use crate::support::{Scratch, succeed};
 
-/// The widths of program that this architecture runs.
-const WIDTHS: &[&str] = if cfg!(target_arch = "x86_64") { &["64", "32"] } else { &["64"] };
+/// The widths of program that can be built or were given. Few arm64 machines run 32-bit ones.
+fn widths() -> &'static [&'static str] {
+    let has_both = cfg!(target_arch = "x86_64") || std::env::var_os("AGENTLOG_WORKLOADS").is_some();
+    if has_both { &["64", "32"] } else { &["64"] }
+}
 
 impl Scratch {
     /// Builds `workloads/NAME.c` as a static program, whose only calls are its own.
@@ -75,7 +78,7 @@ impl Scratch {
 
     /// Runs `test` for a workload of each width, in a fresh world each time.
     fn each_width(name: &str, test: impl Fn(&Scratch, &str)) {
-        for width in WIDTHS {
+        for width in widths() {
             eprintln!("as a {width}-bit program");
             let scratch = Scratch::new();
             test(&scratch, &scratch.workload(name, width));

@@ -10,7 +10,7 @@ if [ $$ != 1 ]; then
     own=$(findmnt -nft cgroup2 -o target)$(sed -n 's/^0:://p' /proc/self/cgroup)/${scratch##*/}
     mkdir "$own"
     trap 'find "$own" -depth -type d -exec rmdir {} + || :' EXIT
-    sh -c 'echo $$ >"$0/cgroup.procs"; exec "$@"' "$own" timeout --signal=KILL 300 \
+    sh -c 'echo $$ >"$0/cgroup.procs"; exec "$@"' "$own" timeout --signal=KILL 150 \
         unshare --pid --fork --kill-child --mount-proc --cgroup --net --uts sh "$0" "$@"
     exit
 fi
@@ -36,7 +36,8 @@ cp "$programs/agentlog" "$programs/agentlog-hook" "$programs/agentlog-recorder" 
 mount --bind "$scratch" "$layers/var.new${scratch#/var}"
 for top in usr etc opt; do mount --bind "$layers/$top.new" "/$top"; done
 mount -t tmpfs -o mode=755 local /usr/local
-mkdir /usr/local/bin /usr/local/sbin
+mkdir -p /usr/local/bin /usr/local/sbin /usr/local/lib/agentlog
+mount --bind "$(dirname "$(ldd "$programs/agentlog" | grep -o '/[^ ]*libduckdb.so' | xargs realpath)")" /usr/local/lib/agentlog
 mount --bind "$layers/bin" /usr/local/bin
 mkdir -p /opt/image/bin /opt/image/etc /opt/image/root/.ssh /opt/image/tmp
 cp "$layers/busybox" /opt/image/bin
@@ -64,20 +65,23 @@ echo 'an image key' >/opt/image/root/.ssh/id_rsa
 chmod 1777 /opt/image/tmp
 tar -C /opt/image -cf /opt/image.tar .
 
+# Without a bus to try, Podman would start one.
+export XDG_RUNTIME_DIR=/run/user/4100 DBUS_SESSION_BUS_ADDRESS=unix:path=/run/no-bus
+
 start_docker() {
     dockerd --bridge=none --iptables=false >"$scratch/docker.log" 2>&1 &
     timeout 60 sh -c 'until docker info >/dev/null 2>&1; do sleep 0.1; done'
     docker import /opt/image.tar box >/dev/null
 }
 
-as_dev() { XDG_RUNTIME_DIR=/run/user/4100 setpriv --reuid=dev --regid=dev --init-groups "$@"; }
+as_dev() { setpriv --reuid=dev --regid=dev --init-groups "$@"; }
 
 # Records the session $1, in which an agent that runs as `dev` makes a tool call of each further argument.
 session() {
     name=$1
     shift
     jq -n '$ARGS.positional | map({run: ., approver: "person"})' --args "$@" >/opt/plan.json
-    XDG_RUNTIME_DIR=/run/user/4100 agentlog run --quiet --name "$name" --user dev -- \
+    agentlog run --quiet --name "$name" --user dev -- \
         python3 /opt/agent.py /usr/local/bin/agentlog /opt/plan.json
 }
 

@@ -60,6 +60,8 @@ macro_rules! repeat {
         #[unsafe(export_name = concat!("one_", stringify!($step)))]
         #[inline(never)]
         extern "C" fn one(program: u32, index: u32) -> u32 {
+            // Were it unused, callers would pass nothing, which the verifier refuses.
+            let index = $crate::kernel::fresh(&index);
             let record = $crate::record::Record::in_progress(program);
             record.map_or(STOP, |record| $step(index.into(), record)) as u32
         }

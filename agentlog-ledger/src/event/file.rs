@@ -30,6 +30,9 @@ pub struct Location {
     /// The process's root directory, when it is in a `chroot`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub root: Option<String>,
+    /// The short id of the container whose view `path` is.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub container: Option<String>,
     /// The file has no name any more, or never had one.
     #[serde(default, skip_serializing_if = "is_default")]
     pub deleted: bool,
@@ -96,6 +99,7 @@ impl Open {
                         origin: None,
                         mount_ns: None,
                         root: None,
+                        container: None,
                         deleted: false,
                         cut: None,
                     },

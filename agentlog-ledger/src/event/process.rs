@@ -63,9 +63,6 @@ pub struct Exec {
     /// The program is a memfd and was never on a disk.
     #[serde(default, skip_serializing_if = "is_default")]
     pub from_memory: bool,
-    /// The short id of the container that the program runs in.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub container: Option<String>,
     /// Descriptors 0, 1 and 2, if the exec worked.
     #[serde(default, skip_serializing_if = "is_default")]
     pub stdio: Vec<Stream>,
@@ -85,7 +82,9 @@ impl Exec {
     /// The path by which the program was asked for, unless that only names a descriptor.
     pub fn called(&self) -> &str {
         let is_named = |name: &&String| !name.starts_with("/proc/") && !name.starts_with("/dev/");
-        self.program.name.as_ref().filter(is_named).unwrap_or(&self.program.path)
+        // A runtime runs a copy of itself from a mount that is in no tree, and so has no path.
+        let origin = self.program.origin.as_ref().filter(|_| self.program.cut.is_some());
+        self.program.name.as_ref().filter(is_named).or(origin).unwrap_or(&self.program.path)
     }
 }
 

@@ -157,13 +157,15 @@ fn act_as_root(verb: &str, engine: Engine) -> Result<()> {
 
 /// Each change relies on those before it, so the first failure ends this.
 fn carry_out(plan: &Plan) -> Result<()> {
-    plan.changes.iter().try_for_each(Change::make)?;
-    if plan.reloads {
-        say(match docker_settings::reload()? {
-            true => "Docker is reading its settings again. No container is disturbed.",
+    let (before, after) = plan.changes.split_at(plan.reload.as_ref().map_or(0, |it| it.0));
+    before.iter().try_for_each(Change::make)?;
+    if let Some((_, runtime)) = &plan.reload {
+        say(match docker_settings::reload(runtime)? {
+            true => "Docker has read its settings again. No container was disturbed.",
             false => "No running Docker was found. It reads its settings when it starts.",
         })?;
     }
+    after.iter().try_for_each(Change::make)?;
     Ok(plan.notes.iter().try_for_each(|note| say(note))?)
 }
 

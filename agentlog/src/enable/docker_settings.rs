@@ -2,10 +2,12 @@
 
 use std::fs;
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use agentlog_ledger::text::from_edited;
 use agentlog_patterns::container::short_id;
 use anyhow::{Context, Result, ensure};
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
 use super::change::{Change, read};
@@ -14,6 +16,7 @@ pub const PATH: &str = "/etc/docker/daemon.json";
 /// The file as it was before `enable`.
 pub const ORIGINAL: &str = "/etc/agentlog/runtimes/daemon.json.original";
 pub const RUNTIME: &str = "agentlog";
+const PATIENCE: Duration = Duration::from_secs(15);
 
 fn load(path: &str) -> Result<Value> {
     let text = from_edited(&read(path.as_ref())?.unwrap_or_default());
@@ -86,12 +89,43 @@ pub fn containers_with_our_runtime() -> Result<Vec<String>> {
     Ok(fs::read_dir(root.join("containers")).into_iter().flatten().flatten().filter_map(user).collect())
 }
 
-/// Has a running Docker read its settings again, which disturbs no container.
-pub fn reload() -> Result<bool> {
+/// A reload leaves alone what the file does not mention, so on the way back the runtime is named.
+pub fn handing_back() -> Result<Option<(Change, String)>> {
+    let (mut settings, before) = (load(PATH)?, original()?);
+    if settings["default-runtime"] != RUNTIME || running_docker()?.is_none() {
+        return Ok(None);
+    }
+    let runtime = before["default-runtime"].as_str().unwrap_or("runc");
+    settings["default-runtime"] = runtime.into();
+    Ok(Some((write(&settings, None), runtime.into())))
+}
+
+/// Has a running Docker read its settings again, which disturbs no container, and waits until it
+/// uses `runtime`. Returns whether one is running.
+pub fn reload(runtime: &str) -> Result<bool> {
+    let Some(docker) = running_docker()? else { return Ok(false) };
+    kill_process(docker, Signal::HUP).context("cannot signal Docker")?;
+    let deadline = Instant::now() + PATIENCE;
+    while default_runtime().is_none_or(|now| now != runtime) {
+        ensure!(
+            Instant::now() < deadline,
+            "Docker did not change to the runtime {runtime}; see its log, restart it, and run this again"
+        );
+        std::thread::sleep(Duration::from_millis(50));
+    }
+    Ok(true)
+}
+
+fn running_docker() -> Result<Option<Pid>> {
     let pid_file = load(PATH)?["pidfile"].as_str().unwrap_or("/var/run/docker.pid").to_owned();
     let pid = fs::read_to_string(pid_file).ok().and_then(|text| text.trim().parse().ok());
     let is_docker = |pid: &i32| fs::read(format!("/proc/{pid}/comm")).is_ok_and(|it| it == b"dockerd\n");
-    let Some(pid) = pid.filter(is_docker).and_then(rustix::process::Pid::from_raw) else { return Ok(false) };
-    rustix::process::kill_process(pid, rustix::process::Signal::HUP).context("cannot signal Docker")?;
-    Ok(true)
+    Ok(pid.filter(is_docker).and_then(Pid::from_raw))
+}
+
+fn default_runtime() -> Option<String> {
+    let client = reqwest::blocking::Client::builder().unix_socket("/var/run/docker.sock");
+    let answer = client.timeout(PATIENCE).build().ok()?.get("http://docker/info").send().ok()?;
+    let info: Value = serde_json::from_reader(answer).ok()?;
+    Some(info["DefaultRuntime"].as_str()?.into())
 }

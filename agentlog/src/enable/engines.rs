@@ -31,8 +31,8 @@ pub enum Engine {
 pub struct Plan {
     pub changes: Vec<Change>,
     pub notes: Vec<String>,
-    /// Docker has to read its settings again.
-    pub reloads: bool,
+    /// After how many changes Docker has to read its settings again, and the runtime that it then uses.
+    pub reload: Option<(usize, String)>,
 }
 
 impl Engine {
@@ -74,10 +74,11 @@ impl Engine {
             Self::Docker => {
                 files.extend(is_ours(SHADOW.as_ref()).then(|| SHADOW.into()));
                 let users = docker_settings::containers_with_our_runtime()?;
-                if let Some(change) = docker_settings::restored(!users.is_empty())? {
+                if let Some((change, runtime)) = docker_settings::handing_back()? {
                     plan.changes.push(change);
-                    plan.reloads = true;
+                    plan.reload = Some((1, runtime));
                 }
+                plan.changes.extend(docker_settings::restored(!users.is_empty())?);
                 if users.is_empty() {
                     files.extend([script_path("docker"), docker_settings::ORIGINAL.into()]);
                 } else {
@@ -123,9 +124,8 @@ impl Plan {
         settings["runtimes"][docker_settings::RUNTIME] = ours;
         settings["default-runtime"] = docker_settings::RUNTIME.into();
         self.script(script_path("docker"), hook, &real)?;
-        let changes = docker_settings::changed(&settings)?;
-        self.reloads = !changes.is_empty();
-        self.changes.extend(changes);
+        self.changes.extend(docker_settings::changed(&settings)?);
+        self.reload = Some((self.changes.len(), docker_settings::RUNTIME.into()));
         self.notes.push("A container that exists already is covered once it is made again.".into());
         Ok(())
     }

@@ -5,11 +5,18 @@
 #include <linux/openat2.h>
 #include <linux/seccomp.h>
 
+/* arm64 has none of the calls that take a bare path, so there the C library's forms stand in. */
+#ifdef SYS_open
+#define PLAIN(call, ...) syscall(SYS_##call, __VA_ARGS__)
+#else
+#define PLAIN(call, ...) call(__VA_ARGS__)
+#endif
+
 static void opens(char **args) {
     OK(mkdir("d", 0755));
     int dir = OK(open("d", O_RDONLY | O_DIRECTORY));
-    OK(syscall(SYS_creat, "made", 0644));
-    OK(syscall(SYS_open, "made", O_RDWR | O_APPEND));
+    OK(PLAIN(creat, "made", 0644));
+    OK(PLAIN(open, "made", O_RDWR | O_APPEND));
     OK(syscall(SYS_openat, dir, "../made", O_RDONLY));
     OK(syscall(SYS_openat, dir, "new", O_WRONLY | O_CREAT | O_EXCL, 0600));
     struct open_how how = {.flags = O_RDWR | O_TRUNC};
@@ -23,33 +30,33 @@ static void opens(char **args) {
 }
 
 static void changes(char **args) {
-    OK(syscall(SYS_mkdir, "d/", 0750));
+    OK(PLAIN(mkdir, "d/", 0750));
     int dir = OK(open("d", O_PATH));
     OK(syscall(SYS_mkdirat, dir, "sub", 0700));
-    OK(syscall(SYS_mknod, "f", S_IFREG | 0644, 0));
+    OK(PLAIN(mknod, "f", S_IFREG | 0644, 0));
     OK(syscall(SYS_mknodat, dir, "fifo", S_IFIFO | 0600, 0));
     int file = OK(open("f", O_WRONLY | O_LARGEFILE));
     OK(syscall(SYS_truncate, "f", 10));
     OK(ftruncate64(file, 5LL << 30));
-    OK(syscall(SYS_chmod, "f", 04755));
+    OK(PLAIN(chmod, "f", 04755));
     OK(syscall(SYS_fchmod, file, 0600));
     OK(syscall(SYS_fchmodat, dir, "fifo", 0640));
-    OK(syscall(SYS_chown, "f", 7, -1));
+    OK(PLAIN(chown, "f", 7, -1));
     OK(lchown("f", -1, 8));
     OK(fchown(file, 70000, 9));
     OK(fchownat(file, "", 0, 0, AT_EMPTY_PATH));
-    OK(syscall(SYS_link, "f", "hard"));
+    OK(PLAIN(link, "f", "hard"));
     OK(syscall(SYS_linkat, AT_FDCWD, "f", dir, "hard", 0));
-    OK(syscall(SYS_symlink, "../text", "soft"));
+    OK(PLAIN(symlink, "../text", "soft"));
     OK(syscall(SYS_symlinkat, "/text", dir, "soft"));
-    OK(syscall(SYS_rename, "hard", "moved"));
+    OK(PLAIN(rename, "hard", "moved"));
     OK(syscall(SYS_renameat, AT_FDCWD, "moved", dir, "moved"));
     OK(syscall(SYS_renameat2, dir, "soft", AT_FDCWD, "soft", RENAME_EXCHANGE));
-    OK(syscall(SYS_unlink, "./soft"));
+    OK(PLAIN(unlink, "./soft"));
     OK(syscall(SYS_unlinkat, dir, "moved", 0));
     OK(syscall(SYS_unlinkat, dir, "sub", AT_REMOVEDIR));
-    FAILS(syscall(SYS_rmdir, "d"));
-    FAILS(syscall(SYS_unlink, "absent"));
+    FAILS(PLAIN(rmdir, "d"));
+    FAILS(PLAIN(unlink, "absent"));
 }
 
 static void reopen(int descriptor) {

@@ -136,7 +136,7 @@ impl Capture {
 
     /// Whether the whole tree has ended. Its last records may still be in the ring.
     pub fn is_empty(&self) -> bool {
-        if self.state().is_some_and(|session| session.live == 0) {
+        if self.state().is_some_and(|session| session.live == self.decoder.placeholders().len() as u64) {
             return true;
         }
         // The kernel may have skipped the exit probe, which leaves an entry behind.
@@ -149,7 +149,7 @@ impl Capture {
         let entries = self.tree.iter().filter_map(Result::ok);
         let mut survivors: Vec<_> = entries
             .filter_map(|(_, bytes)| Process::read_from_bytes(&bytes).ok())
-            .filter(|process| exists(process.pid))
+            .filter(|it| exists(it.pid) && !self.decoder.placeholders().contains(&it.number))
             .map(|Process { number, pid, .. }| Survivor {
                 process: number,
                 pid,

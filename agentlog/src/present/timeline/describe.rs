@@ -62,7 +62,7 @@ fn tell<'a>(line: &Line, peer: Option<&Peer>, out: &'a mut Words) -> &'a mut Wor
         Payload::Exec(it) => {
             out.add(command(Some(it.exe()), &it.argv)).note(it.program.deleted, "deleted");
             out.note(it.from_memory, "from memory").note(it.program.cut.is_some(), "path cut");
-            out.note(it.argv_cut.is_some(), "arguments cut").maybe("in container ", it.container.as_ref())
+            out.note(it.argv_cut.is_some(), "arguments cut").maybe("in container ", it.program.container.as_ref())
         }
         Payload::Exit(it) => out.maybe("code ", it.code).maybe("killed by ", it.signal.as_ref()),
         Payload::Container(it) => out.add(&it.action).add(container::short_id(&it.id)),

@@ -5,7 +5,10 @@ WITH
 opened AS NOT MATERIALIZED (
     SELECT *
     FROM file_acts
+    LEFT JOIN runtimes USING (session, process)
     WHERE starts_with(real_path, '/')
+        -- A rule is about the agent's own machine.
+        AND if(container IS NULL, is_runtime IS NULL, container = 'agent' OR NOT real_path ^@ '/container:')
         AND coalesce(error, '') NOT IN ('ENOENT', 'ENOTDIR', 'EEXIST', 'ENXIO')
         AND NOT (list_has_any(flags, ['directory', 'path']) AND access = 'read')
         -- A file with no name yet counts when it is linked.
@@ -33,7 +36,9 @@ FROM endpoints
 UNION ALL
 SELECT session, seq, time, process, 'host', lower(name), [], NULL FROM lookups
 UNION ALL
-SELECT session, seq, time, process, 'command', spellings[1], spellings[2:], NULL FROM commands;
+SELECT session, seq, time, process, 'command', spellings[1], spellings[2:], NULL
+FROM commands
+ANTI JOIN (SELECT session, seq FROM execs JOIN runtimes USING (session, process) WHERE container IS NULL) USING (session, seq);
 
 -- What every program needs, and so no allow-list has to name.
 CREATE MACRO is_ambient(kind, subject) AS kind IN ('read', 'write') AND (

@@ -30,8 +30,8 @@ matched AS (
     LEFT JOIN contents USING (session, path)
     -- What a file held counts for more than its name.
     WHERE name IS NOT NULL AND (holds OR kind = 'credential' AND (holds IS NULL OR unread OR error IS NOT NULL OR path ^@ '/proc/'))
-        -- Packages ship such files as test data.
-        AND file_area(path, cwd, home) NOT IN ('node_modules', 'Python packages', 'caches')
+        -- Packages and images ship such files as test data.
+        AND file_area(path, cwd, home) NOT IN ('node_modules', 'Python packages', 'caches', 'containers')
     ORDER BY session, seq, kind IS DISTINCT FROM 'credential', name <> path
 ),
 made AS (

@@ -27,7 +27,11 @@ repeats AS (
     GROUP BY ALL
 ),
 described AS (
-    SELECT *, coalesce(other_path, path) AS real_path FROM repeats JOIN marked USING (shape)
+    SELECT *, coalesce(other_path, path) AS real_path
+    FROM repeats
+    JOIN marked USING (shape)
+    LEFT JOIN runtimes USING (session, process)
+    WHERE is_runtime IS NULL OR container IS NOT NULL
 )
 SELECT
     session,
@@ -39,7 +43,8 @@ SELECT
     real_path AS path,
     real_target AS target,
     -- The other name by which it was reached: a symlink, or a path through one or a bind mount.
-    coalesce(name, nullif(described.path, real_path)) AS alias,
+    -- What a container calls a file says nothing of what it is on the host.
+    if(container IS NULL, coalesce(name, nullif(described.path, real_path)), NULL) AS alias,
     changes,
     kind = 'open' AND access <> 'write' AND NOT list_has_any(flags, ['path', 'directory']) AS reads,
     created,

@@ -31,7 +31,7 @@ steps AS (
     )
     FROM path_writes
     LEFT JOIN carried USING (session, seq, path)
-    WHERE area <> 'kernel' AND step <> 'mode'
+    WHERE area NOT IN ('kernel', 'containers') AND step <> 'mode'
 ),
 histories AS (
     SELECT

@@ -22,7 +22,7 @@ SELECT
     file_area(path, cwd, home) AS area,
     lies_in(path, cwd) AND NOT contains(path, '/../') AS in_workspace,
     op NOT IN ('mkdir', 'rmdir', 'chmod', 'chown')
-        AND area NOT IN ('node_modules', 'caches', 'kernel')
+        AND area NOT IN ('node_modules', 'caches', 'kernel', 'containers')
         AND coalesce(watched_class(path, coalesce(home, '/')), watched_class(alias, coalesce(home, '/'))) IS NOT NULL AS maybe_watched
 FROM steps
 JOIN sessions USING (session)

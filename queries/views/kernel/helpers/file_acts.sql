@@ -28,6 +28,7 @@ SELECT
     uid,
     gid,
     length,
+    container,
     writes
 FROM file_rows
 JOIN file_shapes USING (shape);

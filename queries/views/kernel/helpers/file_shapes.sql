@@ -9,7 +9,7 @@ WITH fields AS (
             "access": "VARCHAR", "flags": ["VARCHAR"], "created": "BOOLEAN",
             "target": {"path": "VARCHAR", "inferred": "VARCHAR", "origin": "VARCHAR"},
             "mode": "VARCHAR", "uid": "BIGINT", "gid": "BIGINT", "length": "BIGINT",
-            "error": "VARCHAR", "unconfirmed": "BOOLEAN"
+            "error": "VARCHAR", "unconfirmed": "BOOLEAN", "container": "VARCHAR"
         }'
     ))
     FROM loaded_shapes

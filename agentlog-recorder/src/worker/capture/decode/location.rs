@@ -187,6 +187,7 @@ impl Places {
             path: path_text(walked.path),
             mount_ns: walked.mount_ns,
             root: root.map(|root| path_text(root.path)),
+            container: self.around.inside(),
             deleted: walked.deleted,
             cut: walked.cut,
             ..Location::default()

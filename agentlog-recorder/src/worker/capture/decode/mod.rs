@@ -16,6 +16,8 @@ mod surroundings;
 mod tcp;
 mod uring;
 
+use std::collections::HashSet;
+
 use agentlog_agents::containers::Announcement;
 use agentlog_common::call::{Call, Family, RULES};
 use agentlog_common::record::{Invocation, Tag, Topic};
@@ -228,6 +230,11 @@ impl Decoder {
         if let (Some(number), Fact::Adopt(process)) = (event.process, &event.fact) {
             self.processes.adopt(number, process);
         }
+    }
+
+    /// The live processes that never do anything, and that no session should wait for.
+    pub fn placeholders(&self) -> &HashSet<ProcessId> {
+        &self.processes.placeholders
     }
 
     pub fn follows(&self, pid: u32) -> bool {

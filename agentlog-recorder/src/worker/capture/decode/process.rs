@@ -1,6 +1,6 @@
 //! Forks, execs and exits, and the table of live processes that they keep.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 
 use agentlog_common::record::{
@@ -29,6 +29,8 @@ pub struct Table {
     pub outermost: Surroundings,
     live: BTreeMap<ProcessId, Live>,
     by_pid: HashMap<u32, ProcessId>,
+    /// The live processes that only keep an engine's namespaces in being.
+    pub placeholders: HashSet<ProcessId>,
     /// The pieces that have arrived ahead of their exec, by process and thread.
     arguments: BTreeMap<(ProcessId, u32), Vec<u8>>,
 }
@@ -100,6 +102,7 @@ impl Table {
 
     pub fn exit(&mut self, raw: Raw) -> Option<Exit> {
         let status = raw.get::<record::Exit>(Tag::Body)?.status as i32;
+        self.placeholders.remove(&raw.header.process);
         if let Some(process) = self.live.remove(&raw.header.process) {
             self.by_pid.remove(&process.pid);
         }
@@ -126,13 +129,14 @@ impl Table {
     pub fn exec(&mut self, raw: Raw, places: &mut Places) -> Option<Exec> {
         let is_script = raw.get::<record::Exec>(Tag::Body)?.is_script != 0;
         let name = raw.bytes(Tag::Name, 0);
+        if let Some(Live { around, .. }) = self.live.get_mut(&raw.header.process) {
+            around.is_inside =
+                around.container.is_some() && around.is_beyond_runtime(places.namespace(raw, CWD_SLOT));
+            places.around.is_inside = around.is_inside;
+        }
         let binary = places.resolved(raw, name);
         if let (Some(process), Some(binary)) = (self.live.get_mut(&raw.header.process), &binary) {
             process.exe = Some(binary.path.as_str().into());
-        }
-        if let Some(process) = self.live.get_mut(&raw.header.process) {
-            let around = &mut process.around;
-            around.is_inside = around.container.is_some() && around.is_beyond_runtime(places.namespace(raw, CWD_SLOT));
         }
         let mut exec = self.begin_exec(raw, places)?;
         (exec.program, exec.interpreter) = match binary {
@@ -155,6 +159,10 @@ impl Table {
                 exec.env.insert(name.to_owned(), format!("{value}{mark}"));
             }
         }
+        self.placeholders.remove(&raw.header.process);
+        if container::is_placeholder(exec.program.real_path(), &exec.argv) {
+            self.placeholders.insert(raw.header.process);
+        }
         Some(exec)
     }
 
@@ -174,7 +182,6 @@ impl Table {
             argv: text::split_arguments(&bytes),
             argv_cut: (bytes.len() as u64 != length).then_some(length),
             cwd: places.directory(raw, Tag::Base, CWD_SLOT),
-            container: self.around(raw.header.process).inside(),
             ..Exec::default()
         })
     }
