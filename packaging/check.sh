@@ -58,7 +58,7 @@ record_and_query
 
 # A member of the group records with no sudo, through what the units specify.
 setting() { sed -n "s/^$1=//p" $prefix/lib/systemd/system/agentlog-recorder*; }
-systemd-sysusers agentlog.conf
+[ "$prefix" = /usr ] || systemd-sysusers agentlog.conf
 socket=$(setting ListenStream)
 mkdir -p "${socket%/*}"
 systemd-socket-activate --listen "$socket" --accept --inetd $(setting ExecStart) &

@@ -93,7 +93,7 @@ pub fn root() -> Address {
 }
 
 /// Adds the process's root, unless it is the recorder's.
-#[inline(never)]
+#[inline(always)]
 pub fn add_root(record: &mut Record) {
     // This runs for every call, so it reads without helpers.
     let Some(fs) = Typed::current_task().follow(Field::TaskFs) else { return };

@@ -11,6 +11,7 @@ pub mod credentials;
 pub mod lock;
 pub mod memory;
 pub mod process;
+pub mod processor;
 pub mod signal;
 pub mod status;
 pub mod uring;

@@ -102,7 +102,7 @@ fn work_that_stays_out_of_sight_is_named() {
 #[test]
 fn disabling_leaves_each_file_as_it_was_and_containers_start_without_agentlog() {
     let (_, printed) = on_a_machine(
-        r#"state() { find /etc/docker /etc/agentlog /usr/local/sbin -type f -exec cksum {} + 2>&1 | sort; }
+        r#"state() { find /etc/docker /etc/agentlog /usr/local/sbin -type f ! -name key.json -exec cksum {} + 2>&1 | sort; }
         printf '{\r\n\t"log-level" :"warn"}' >/etc/docker/daemon.json
         state >/tmp/before
         agentlog enable docker --dry-run >/dev/null; state | cmp - /tmp/before

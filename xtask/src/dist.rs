@@ -21,7 +21,7 @@ pub fn run(check: bool) -> Result<()> {
     let programs = workspace::build(Profile::Release)?;
     let folder = workspace::target()?.join("dist");
     fs::create_dir_all(&folder)?;
-    let built = [tarball(&programs, &folder)?, deb(&programs, &folder)?];
+    let built = [tarball(&programs, &folder)?, deb(&programs, &folder, "xz")?];
 
     let names = built.iter().filter_map(|package| package.file_name());
     let sums = Command::new("sha256sum").current_dir(&folder).args(names).read()?;
@@ -51,7 +51,7 @@ fn tarball(programs: &Programs, folder: &Path) -> Result<PathBuf> {
     Ok(archive)
 }
 
-fn deb(programs: &Programs, folder: &Path) -> Result<PathBuf> {
+pub fn deb(programs: &Programs, folder: &Path, compression: &str) -> Result<PathBuf> {
     let staged = Staged::everything(programs, Path::new("/usr"))?;
     let root = tempfile::tempdir_in(folder)?;
     install::copy(staged.path(), &root.path().join("usr"), false)?;
@@ -68,13 +68,17 @@ fn deb(programs: &Programs, folder: &Path) -> Result<PathBuf> {
         .replace("@GLIBC@", glibc.trim_start_matches("glibc "))
         .replace("@KILOBYTES@", size.split('\t').next().context("du gave no size")?);
     install::write(&root.path().join("DEBIAN/control"), control, 0o644)?;
+    for script in ["postinst", "prerm"] {
+        let text = fs::read(workspace::root().join("packaging").join(script))?;
+        install::write(&root.path().join("DEBIAN").join(script), text, 0o755)?;
+    }
     for folder in [root.path(), &root.path().join("DEBIAN")] {
         fs::set_permissions(folder, Permissions::from_mode(0o755))?;
     }
 
     let package = folder.join(format!("agentlog_{VERSION}_{architecture}.deb"));
     let mut build = Command::new("dpkg-deb");
-    build.args(["--root-owner-group", "-Zxz", "-z3", "--build"]).arg(root.path()).arg(&package);
+    build.args(["--root-owner-group", &format!("-Z{compression}"), "-z3", "--build"]).arg(root.path()).arg(&package);
     build.run_quietly()?;
     Ok(package)
 }

@@ -80,7 +80,7 @@ fn python() -> Result<()> {
     tool("mypy").run()
 }
 
-/// Against GitHub's schemas, and the action's script with ShellCheck.
+/// Against GitHub's schemas, and the action's and the package's scripts with ShellCheck.
 fn workflows() -> Result<()> {
     packages::debian(&[Debian::program("shellcheck")])?;
     let programs = packages::pip("workflow-lint", &[SCHEMA_CHECKER])?;
@@ -93,7 +93,8 @@ fn workflows() -> Result<()> {
             .arg(format!("--builtin-schema=vendor.github-{schema}"));
         check.arg(file).run_quietly()?;
     }
-    Command::new("shellcheck").arg(workspace::root().join("packaging/ci.sh")).run()
+    let scripts = ["ci.sh", "postinst", "prerm"];
+    Command::new("shellcheck").current_dir(workspace::root().join("packaging")).args(scripts).run()
 }
 
 fn licences() -> Result<()> {

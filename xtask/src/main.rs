@@ -51,6 +51,8 @@ enum Task {
     Test(test::Arguments),
     /// Run the capture tests on Debian's kernels for x86-64 and arm64, in QEMU
     Vm(vm::Arguments),
+    /// Install the Debian package on a guest with systemd, in QEMU, and use it there (uses sudo)
+    Systemd,
     /// Measure what recording costs, beside strace and bpftrace (uses sudo)
     Bench(bench::Arguments),
     /// Fuzz the parsers of untrusted input
@@ -87,6 +89,7 @@ fn run(task: Task) -> Result<()> {
         Task::Dist { check } => dist::run(check),
         Task::Test(arguments) => test::run(&arguments),
         Task::Vm(arguments) => vm::run(&arguments),
+        Task::Systemd => vm::systemd::run(),
         Task::Bench(arguments) => bench::run(&arguments),
         Task::Fuzz(arguments) => fuzz::run(&arguments),
         Task::Layers => layers::check(),

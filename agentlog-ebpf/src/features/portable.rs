@@ -5,7 +5,7 @@ use aya_ebpf::macros::map;
 use aya_ebpf::maps::HashMap;
 use aya_ebpf::programs::RawTracePointContext;
 
-use crate::kernel::{Address, Plain, current_task, fresh};
+use crate::kernel::{Address, CONTINUE, Plain, current_task, fresh};
 use crate::maps;
 
 /// Here a pointer has no type, and each read is a helper call.
@@ -48,42 +48,48 @@ pub fn next_number(newest: &mut u64) -> Option<u32> {
     Some(number)
 }
 
+/// The most runs of a loop that is checked as part of its caller.
+pub const FAN: u32 = 32;
+
 /// The verifier checks an exported function once, by itself, and a plain loop once for each run.
-/// So the step is exported, and a long loop is two short ones, of which the inner is exported too.
-/// Such a function takes only numbers, and has to find the record again.
+/// So the step is exported, and a long loop is short ones within one another, the inner ones
+/// exported too. Such a function takes only numbers, and has to find the record again.
 macro_rules! repeat {
     ($step:ident($record:expr), $limit:expr, $most:expr) => {{
-        use $crate::kernel::STOP;
-        const MOST: u32 = $most;
-        const ROUND: u32 = if MOST <= 1024 { 1 } else { MOST.isqrt() };
+        use $crate::features::{FAN, in_turn};
+        use $crate::kernel::{STOP, fresh};
+        /// How many steps each run of the outermost loop stands for.
+        const SPAN: u32 = u32::div_ceil($most, FAN);
+        const ROUND: u32 = if SPAN <= FAN * FAN { SPAN } else { SPAN.div_ceil(FAN) };
 
         #[unsafe(export_name = concat!("one_", stringify!($step)))]
         #[inline(never)]
-        extern "C" fn one(program: u32, index: u32) -> u32 {
-            // Were it unused, callers would pass nothing, which the verifier refuses.
-            let index = $crate::kernel::fresh(&index);
-            let record = $crate::record::Record::in_progress(program);
+        extern "C" fn one(program: u32, index: u32, limit: u32) -> u32 {
+            let record = $crate::record::Record::in_progress(program).filter(|_| index < limit);
             record.map_or(STOP, |record| $step(index.into(), record)) as u32
         }
 
         #[unsafe(export_name = concat!("round_of_", stringify!($step)))]
         #[inline(never)]
         extern "C" fn round(program: u32, first: u32, limit: u32) -> u32 {
-            let stops = |index| index >= limit || one(program, index) == STOP as u32;
-            (0..ROUND).map(|done| first + done).any(stops).into()
+            in_turn(ROUND, |done| one(program, first + done, limit))
         }
 
-        let (limit, program): (u32, u32) = ($limit, $record.program);
-        let limit = $crate::kernel::fresh(&limit.min(MOST));
-        for first in (0..MOST.div_ceil(ROUND)).map(|done| done * ROUND) {
-            let is_over = match ROUND {
-                1 => first >= limit || one(program, first) == STOP as u32,
-                _ => round(program, first, limit) == STOP as u32,
-            };
-            if is_over {
-                break;
-            }
+        #[unsafe(export_name = concat!("rounds_of_", stringify!($step)))]
+        #[inline(never)]
+        extern "C" fn rounds(program: u32, first: u32, limit: u32) -> u32 {
+            in_turn(FAN, |done| round(program, first + done * ROUND, limit))
         }
+
+        let (limit, program) = (fresh(&u32::min($limit, $most)), $record.program);
+        let part = if SPAN == 1 { one } else if SPAN == ROUND { round } else { rounds };
+        in_turn(u32::div_ceil($most, SPAN), |done| part(program, done * SPAN, limit));
     }};
 }
 pub(crate) use repeat;
+
+/// Runs `part` until it says to stop, and says the same.
+#[inline(always)]
+pub fn in_turn(times: u32, part: impl Fn(u32) -> u32) -> u32 {
+    (0..times).any(|done| part(done) != CONTINUE as u32).into()
+}

@@ -190,7 +190,8 @@ fn disable(dry_run: bool) -> Result<ExitCode> {
 }
 
 fn show(changes: &[Change], steps: &[Step]) -> io::Result<()> {
-    for change in changes {
+    // A file may be changed in two steps, and only the last matters to its owner.
+    for change in changes.chunk_by(|one, next| one.path() == next.path()).filter_map(<[_]>::last) {
         let path = from_os(change.path());
         match change {
             Change::Link { program, .. } => {

@@ -5,6 +5,7 @@
 mod image;
 mod kernel;
 mod qemu;
+pub mod systemd;
 
 use std::path::Path;
 use std::thread;
