@@ -41,7 +41,9 @@ pub fn build(scratch: &Path, kernel: &Kernel, filters: &[String]) -> Result<Path
     add_workloads(&root.join("workloads"), is_arm)?;
 
     let test_binary = test_binary.to_str().context("the path is not UTF-8")?;
-    fs::write(root.join("tests"), format!("{test_binary}\n{}\n", filters.join(" ")))?;
+    let skipped = kernel.series.skipped_tests().iter().map(|name| format!("--skip={name}"));
+    let arguments: Vec<_> = filters.iter().cloned().chain(skipped).collect();
+    fs::write(root.join("tests"), format!("{test_binary}\n{}\n", arguments.join(" ")))?;
     install::write(&root.join("init"), include_str!("init"), 0o755)?;
 
     let image = scratch.join("initramfs");

@@ -27,6 +27,15 @@ impl Series {
         self == Self::Arm64
     }
 
+    /// The tests of what this kernel lacks.
+    pub fn skipped_tests(self) -> &'static [&'static str] {
+        match self {
+            // Tracepoints for io_uring that the probes can read, and Landlock.
+            Self::Linux5_10 => &["capture::uring::", "what_a_sandbox_refuses"],
+            _ => &[],
+        }
+    }
+
     /// As Debian names it.
     pub fn architecture(self) -> &'static str {
         if self.is_arm() { "arm64" } else { "amd64" }
