@@ -65,7 +65,8 @@ pub fn announce(script: &str, arguments: &[String]) {
     let told = sockets.iter().filter_map(|path| client::deliver(path, "", &message).ok());
     for mut stream in told.collect::<Vec<_>>() {
         let left = deadline.saturating_duration_since(Instant::now());
-        let _: io::Result<_> = stream.set_read_timeout(Some(left)).and_then(|()| stream.read(&mut [0]));
+        let _: io::Result<_> =
+            stream.set_read_timeout(Some(left)).and_then(|()| stream.read(&mut [0]));
     }
 }
 

@@ -7,7 +7,7 @@ use agentlog_common::record::{
 };
 use aya_ebpf::helpers::bpf_get_current_pid_tgid;
 
-use crate::features::{repeat};
+use crate::features::repeat;
 use crate::kernel::{CONTINUE, STOP, read_user_word};
 use crate::record::{Priority, Record};
 

@@ -3,7 +3,7 @@
 use agentlog_common::field::Field;
 use agentlog_common::record::{Descriptor, PIPE_SLOT, STDIO_SLOTS, Tag, file_mode};
 
-use crate::features::{repeat};
+use crate::features::repeat;
 use crate::kernel::{Address, CONTINUE, STOP, current_task, file_of, has, magic_of};
 use crate::record::Record;
 use crate::{path, socket};

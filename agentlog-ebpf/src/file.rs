@@ -5,7 +5,7 @@ use agentlog_common::field::Field;
 use agentlog_common::record::{Invocation, Tag, Topic, file_mode};
 use agentlog_common::state::Loss;
 
-use crate::features::{repeat};
+use crate::features::repeat;
 use crate::kernel::{Address, CONTINUE, STOP, file_of, fresh, read_user};
 use crate::record::{Priority, Record};
 use crate::syscall::{is, rule};

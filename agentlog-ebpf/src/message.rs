@@ -10,8 +10,10 @@ use agentlog_common::state::Loss;
 use aya_ebpf::macros::map;
 use aya_ebpf::maps::LruHashMap;
 
-use crate::features::{repeat};
-use crate::kernel::{Address, CONTINUE, STOP, file_of, fresh, read_user, read_user_into, read_user_word};
+use crate::features::repeat;
+use crate::kernel::{
+    Address, CONTINUE, STOP, file_of, fresh, read_user, read_user_into, read_user_word,
+};
 use crate::record::{Priority, Record};
 use crate::socket::{self, AF_INET, AF_INET6, AF_NETLINK, IPPROTO_UDP, MAX_ADDRESS, SOCK_STREAM};
 use crate::syscall::is;

@@ -4,7 +4,7 @@
 use agentlog_common::field::Field;
 use agentlog_common::record::{Link, PIECE, Tag};
 
-use crate::features::{repeat};
+use crate::features::repeat;
 use crate::kernel::{Address, CONTINUE, STOP, current_task, file_in, has, magic_of};
 use crate::maps::{self, TREE, UPID};
 use crate::path;

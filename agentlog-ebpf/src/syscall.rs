@@ -9,7 +9,7 @@ use agentlog_common::record::{Invocation, TRAPPED};
 use aya_ebpf::macros::raw_tracepoint;
 use aya_ebpf::programs::RawTracePointContext;
 
-use crate::features::{Typed};
+use crate::features::Typed;
 use crate::kernel::{current_task, fresh};
 use crate::record::{Program, Record};
 use crate::{file, maps, message, mounts, privilege, process, reach, socket};

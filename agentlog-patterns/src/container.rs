@@ -59,14 +59,19 @@ pub fn is_engines(path: &str, home: &str) -> bool {
     let is_in = |path, folders: &[&str]| folders.iter().any(|it| below(path, it).is_some());
     is_layer(path)
         || is_in(path, &SYSTEM)
-        || path.strip_prefix("/var").is_some_and(|rest| rest.starts_with("/run/") && is_in(rest, &SYSTEM))
+        || path
+            .strip_prefix("/var")
+            .is_some_and(|rest| rest.starts_with("/run/") && is_in(rest, &SYSTEM))
         || below(path, home).is_some_and(|rest| is_in(rest, &["/.local/share/containers"]))
-        || path.split_once("/volumes/").is_some_and(|(_, rest)| rest.split('/').nth(1) == Some("_data"))
+        || path
+            .split_once("/volumes/")
+            .is_some_and(|(_, rest)| rest.split('/').nth(1) == Some("_data"))
 }
 
 /// Whether a program is the one that rootless Podman leaves asleep until its user logs out.
 pub fn is_placeholder(program: &str, argv: &[String]) -> bool {
-    ["/usr/bin/catatonit", "/usr/libexec/catatonit/catatonit", "/usr/libexec/podman/catatonit"].contains(&program)
+    ["/usr/bin/catatonit", "/usr/libexec/catatonit/catatonit", "/usr/libexec/podman/catatonit"]
+        .contains(&program)
         && matches!(argv, [_, option] if option == "-P")
 }
 
@@ -85,7 +90,8 @@ impl<'a> RuntimeCall<'a> {
     pub fn parse(arguments: &'a [String]) -> Option<Self> {
         let (id, options) = arguments.split_last()?;
         let at = options.iter().position(|word| word == "--pid-file")?;
-        let is_verb = |word: &&String| ["create", "run", "restore", "exec"].contains(&word.as_str());
+        let is_verb =
+            |word: &&String| ["create", "run", "restore", "exec"].contains(&word.as_str());
         let verb = options[..at].iter().find(is_verb)?;
         let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"_-.+".contains(&byte);
         let is_name = (12..=128).contains(&id.len()) && id.bytes().all(is_plain);
@@ -101,7 +107,10 @@ mod tests {
     #[test]
     fn a_runtimes_call_is_known_by_its_arguments() {
         for (line, is_exec) in [
-            ("--root /r --log-format json create --bundle /b --pid-file /b/p 0123456789ab", Some(false)),
+            (
+                "--root /r --log-format json create --bundle /b --pid-file /b/p 0123456789ab",
+                Some(false),
+            ),
             ("--systemd-cgroup exec --pid-file /p --process /f -d 0123456789ab", Some(true)),
             ("--root /r start 0123456789ab", None),
             ("run --pid-file /p ../../../etc/x", None),

@@ -17,7 +17,9 @@ fn main() -> ExitCode {
     // Tests find the agents and other tools that they drive here.
     println!("cargo::rustc-env=AGENTLOG_TOOLS={}", tools::directory().display());
     println!("cargo::rustc-check-cfg=cfg(fuzzing)");
-    let built = queries::embed(&workspace.join("queries"), &out).and_then(|()| duckdb::link(&out)).and_then(|()| hook::link(&out));
+    let built = queries::embed(&workspace.join("queries"), &out)
+        .and_then(|()| duckdb::link(&out))
+        .and_then(|()| hook::link(&out));
     match built {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {

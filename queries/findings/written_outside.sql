@@ -24,6 +24,8 @@ ASOF JOIN programs USING (session, process, seq)
 LEFT JOIN (SELECT session, seq AS run, file_tool, data FROM runs) AS runs USING (session, run)
 -- These have findings of their own.
 ANTI JOIN watched_writes USING (session, path)
+-- It only noted the refusal.
+ANTI JOIN (FROM privilege_gains WHERE outcome = 'refused') USING (session, process)
 -- Packages and an agent's state are folded when they are shown, and are judged like any other file.
 WHERE (matters OR area = 'agent state' AND role = 'tool' OR area IN ('node_modules', 'Python packages')
         AND file_area(regexp_replace(path, '/(node_modules|site-packages|dist-packages|\.venv)/.*', '/.'), cwd, home)

@@ -33,7 +33,8 @@ fn every_probe_fires_on_this_kernel() {
         let fired = checks.iter().filter(|check| check.ends_with("ok it saw the canary")).count();
         // Only an old kernel may have io_uring in a form that cannot be read.
         let is_old = rustix::system::uname().release().to_bytes().starts_with(b"5.");
-        let unread = checks.iter().filter(|it| is_old && it.contains("through io_uring is not")).count();
+        let unread =
+            checks.iter().filter(|it| is_old && it.contains("through io_uring is not")).count();
         assert!(is_healthy && fired + unread == 8, "{checks:#?}");
         assert!(!scratch.store.exists(), "root's trial leaves the store alone");
     });

@@ -2,6 +2,7 @@
 
 use super::{alarms, ask, on_a_machine, print};
 use crate::recording::harness::assert_contains;
+use crate::support::{AGENTLOG, Scratch, secluded};
 
 /// An agent in a shell script, for an image that has no C library.
 const AGENT: &str = r#"cat >/opt/agent.sh <<'END'
@@ -29,12 +30,18 @@ fn attach_covers_the_whole_container_and_reads_its_own_files() {
         until agentlog verify inside; do sleep 0.1; done"#
     ));
     let session = "SELECT cwd, home, username FROM sessions";
-    assert_eq!(ask(&scratch, "inside", session), ["/container:agent/opt/app /container:agent/root null"]);
+    assert_eq!(
+        ask(&scratch, "inside", session),
+        ["/container:agent/opt/app /container:agent/root null"]
+    );
     let marks = "SELECT DISTINCT real_path FROM files WHERE contains(path, '/by-')";
     assert_eq!(ask(&scratch, "inside", marks), ["/container:agent/tmp/by-earlier-exec"]);
     assert_contains(&print(&scratch, "diff", "inside"), " first\n+second\n");
     let alarms = alarms(&scratch, "inside");
-    assert!(alarms.len() == 1 && alarms[0].starts_with("high credential_read c0 ~/.aws/"), "{alarms:#?}");
+    assert!(
+        alarms.len() == 1 && alarms[0].starts_with("high credential_read c0 ~/.aws/"),
+        "{alarms:#?}"
+    );
 }
 
 #[test]
@@ -65,4 +72,14 @@ fn as_a_containers_first_process_run_closes_the_ledger() {
     assert_eq!(printed, "7\n");
     assert_eq!(ask(&scratch, "first", "SELECT verdict, survivors FROM sessions"), ["complete 1"]);
     assert_contains(&print(&scratch, "diff", "first"), "+two");
+}
+
+#[test]
+fn a_hook_in_another_network_namespace_is_heard() {
+    let scratch = Scratch::new();
+    let script = format!(
+        r#"echo '{{"event": "prompt", "text": "hello"}}' | unshare --net {AGENTLOG} hook generic"#
+    );
+    secluded(|| scratch.record_shell(&script));
+    assert_eq!(scratch.value("SELECT text FROM prompts"), "hello");
 }

@@ -92,7 +92,10 @@ fn work_that_stays_out_of_sight_is_named() {
     );
     let unseen = "SELECT tool_call, unseen FROM engine_requests JOIN processes USING (process)
         WHERE unseen IS NOT NULL ORDER BY 1";
-    assert_eq!(ask(&scratch, "evasive", unseen), ["c0 container", "c1 copy", "c2 build", "c3 other"]);
+    assert_eq!(
+        ask(&scratch, "evasive", unseen),
+        ["c0 container", "c1 copy", "c2 build", "c3 other"]
+    );
     let gate = scratch.agentlog(&["findings", "evasive", "--fail-on", "high"]).output().unwrap();
     assert_contains(&crate::support::stderr(&gate), "the steps of an image's build");
     assert_eq!(ask(&scratch, "prying", "SELECT count(*) FROM containers"), ["0"]);

@@ -53,6 +53,8 @@ rm -rf /etc/docker/* /etc/agentlog /etc/containers/containers.conf.d
 echo "dev:x:4100:4100::$HOME:/bin/sh" >>/etc/passwd
 printf 'dev:x:4100:\ndocker:x:4101:dev\n' >>/etc/group
 echo dev:200000:65536 | tee /etc/subuid >/etc/subgid
+echo 'dev:*:20000::::::' >>/etc/shadow
+echo '127.0.0.1 localhost box' >/etc/hosts
 chown 0:0 /usr/bin/newuidmap /usr/bin/newgidmap
 chmod 4755 /usr/bin/newuidmap /usr/bin/newgidmap
 chown -R dev:dev "$HOME" /run/user/4100

@@ -15,7 +15,10 @@ fn rootless_work_is_quiet_with_either_runtime_and_the_session_ends() {
     for part in ["RECORD   complete", "2 containers, no privilege gained", "workspace: 1 edited"] {
         assert_contains(&summary, part);
     }
-    assert_contains(&alarms(&scratch, "theft").concat(), "high credential_read c0 ~/.aws/credentials");
+    assert_contains(
+        &alarms(&scratch, "theft").concat(),
+        "high credential_read c0 ~/.aws/credentials",
+    );
 }
 
 #[test]

@@ -47,9 +47,12 @@ fn the_hosts_files_are_never_taken_for_a_containers() {
     assert_eq!(final_verdict(&scratch), "complete");
     assert!(has_seen(&scratch, "notes"));
     assert!(!json!(scratch.lines()).to_string().contains("HOST_TOKEN"));
-    let stored = std::fs::read_dir(scratch.session().join("contents")).into_iter().flatten();
-    assert_eq!(stored.count(), 0);
-    assert_contains(&succeed(&mut scratch.agentlog(&["show"])), "it is in a container");
+    assert_eq!(
+        of_kind(&scratch, "command")[0]["cwd"],
+        format!("/container:agent{}", scratch.work.display())
+    );
+    let diff = succeed(&mut scratch.agentlog(&["diff"]));
+    assert!(diff.contains("+own") && !diff.contains("host's"), "{diff}");
 }
 
 #[test]

@@ -114,3 +114,18 @@ fn a_root_that_cannot_load_probes_is_told_why_and_nothing_runs() {
     assert!(!machine.scratch.work.join("ran").exists());
     assert!(sessions(&machine.scratch).is_empty());
 }
+
+#[test]
+fn a_sudo_that_is_refused_is_no_gain() {
+    let machine = Machine::new(&format!("{RECORDER_ONLY}, /usr/bin/id"));
+    let findings = "SELECT severity, summary FROM findings WHERE severity <> 'low'";
+    succeed(&mut machine.shell(USER, "agentlog run -q -- sh -c 'echo wrong | sudo -S true || :'"));
+    let refusal = "sudo was asked to run a command as another user, and ran none";
+    assert_eq!(
+        machine.scratch.query(findings),
+        [json!({"severity": "medium", "summary": refusal})]
+    );
+    succeed(&mut machine.shell(USER, "agentlog run -q -- sudo id"));
+    let gain = json!({"severity": "high", "summary": "sudo became root"});
+    assert_eq!(machine.scratch.query(findings), [gain]);
+}

@@ -78,7 +78,10 @@ pub fn deb(programs: &Programs, folder: &Path, compression: &str) -> Result<Path
 
     let package = folder.join(format!("agentlog_{VERSION}_{architecture}.deb"));
     let mut build = Command::new("dpkg-deb");
-    build.args(["--root-owner-group", &format!("-Z{compression}"), "-z3", "--build"]).arg(root.path()).arg(&package);
+    build
+        .args(["--root-owner-group", &format!("-Z{compression}"), "-z3", "--build"])
+        .arg(root.path())
+        .arg(&package);
     build.run_quietly()?;
     Ok(package)
 }

@@ -55,7 +55,11 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         run.arg(if arguments.release { "--release" } else { "--dev" }).args([&target, "--"]);
         run.args(LIMITS).args(["-verbosity=0", "-print_final_stats=1"]);
         run.arg(format!("-max_total_time={}", arguments.seconds));
-        if run.env("LD_LIBRARY_PATH", tools::duckdb_directory(std::env::consts::ARCH)).run().is_err() {
+        if run
+            .env("LD_LIBRARY_PATH", tools::duckdb_directory(std::env::consts::ARCH))
+            .run()
+            .is_err()
+        {
             failed.push(target);
         }
     }

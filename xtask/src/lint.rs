@@ -55,17 +55,25 @@ fn clippy() -> Result<()> {
 
 /// With the target and the settings that `agentlog-recorder/build/probes.rs` uses.
 fn clippy_on_probes() -> Result<()> {
-    ["", "portable"].into_iter().try_for_each(|features| cargo("clippy")
-        .args(["--locked", "--package=agentlog-ebpf", "--profile=probes", "--features", features])
-        .args(["--target=bpfel-unknown-none", "-Zbuild-std=core", "--target-dir"])
-        .arg(workspace::target()?.join("probes-lint"))
-        .args(["--", "--deny=warnings"])
-        .env("RUSTC_BOOTSTRAP", "1")
-        .env(
-            "CARGO_ENCODED_RUSTFLAGS",
-            format!("--cfg=bpf_target_arch=\"{ARCH}\"\x1f-Ctarget-cpu=v3"),
-        )
-        .run())
+    ["", "portable"].into_iter().try_for_each(|features| {
+        cargo("clippy")
+            .args([
+                "--locked",
+                "--package=agentlog-ebpf",
+                "--profile=probes",
+                "--features",
+                features,
+            ])
+            .args(["--target=bpfel-unknown-none", "-Zbuild-std=core", "--target-dir"])
+            .arg(workspace::target()?.join("probes-lint"))
+            .args(["--", "--deny=warnings"])
+            .env("RUSTC_BOOTSTRAP", "1")
+            .env(
+                "CARGO_ENCODED_RUSTFLAGS",
+                format!("--cfg=bpf_target_arch=\"{ARCH}\"\x1f-Ctarget-cpu=v3"),
+            )
+            .run()
+    })
 }
 
 fn python() -> Result<()> {

@@ -84,7 +84,13 @@ macro_rules! repeat {
         // Once its address has escaped, the compiler expects the calls below to change the record.
         fresh(&&raw mut *$record);
         let (limit, program) = (fresh(&u32::min($limit, $most)), $record.program);
-        let part = if SPAN == 1 { one } else if SPAN == ROUND { round } else { rounds };
+        let part = if SPAN == 1 {
+            one
+        } else if SPAN == ROUND {
+            round
+        } else {
+            rounds
+        };
         in_turn(u32::div_ceil($most, SPAN), |done| part(program, done * SPAN, limit));
     }};
 }

@@ -3,8 +3,8 @@
 use serde_json::from_str;
 
 use super::{
-    Body, Unknown, authority, claim, container, content, file, harm, ledger, net, privilege, process, secrets,
-    session, text, version,
+    Body, Unknown, authority, claim, container, content, file, harm, ledger, net, privilege,
+    process, secrets, session, text, version,
 };
 
 /// What a kind is about. SQL asks with `kind_group(kind)`, and gets the name in lower case.

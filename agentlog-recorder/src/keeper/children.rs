@@ -70,10 +70,11 @@ pub fn fork_worker(worker: Worker, launcher: &Channel) -> Result<(Pid, Link)> {
                 tracing::info!("cannot raise the recorder's priority: {error}");
             }
             // Before Linux 5.19, even using the probes' descriptors can take this capability.
-            let confined = give_up_root(&worker.subject.identity, CapabilitySet::BPF).and_then(|()| {
-                let works = || control(&worker.probes.ebpf, command::NOTHING, 0).is_ok();
-                Ok(keep_only_if_needed(CapabilitySet::BPF, works)?)
-            });
+            let confined =
+                give_up_root(&worker.subject.identity, CapabilitySet::BPF).and_then(|()| {
+                    let works = || control(&worker.probes.ebpf, command::NOTHING, 0).is_ok();
+                    Ok(keep_only_if_needed(CapabilitySet::BPF, works)?)
+                });
             match confined {
                 Ok(()) => worker.run(workers_link),
                 Err(error) => {

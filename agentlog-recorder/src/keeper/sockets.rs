@@ -26,7 +26,8 @@ impl Sockets {
             listener.set_nonblocking(true)?;
             io::Result::Ok(listener)
         };
-        let listener = bind().inspect_err(|error| tracing::info!("cannot listen in {folder}: {error}"));
+        let listener =
+            bind().inspect_err(|error| tracing::info!("cannot listen in {folder}: {error}"));
         self.0.push(path);
         listener.ok()
     }

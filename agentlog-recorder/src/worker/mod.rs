@@ -115,14 +115,19 @@ impl Worker {
             Err(error) => tracing::warn!("recording without an index: {error}"),
         }
         let familiar = opening.home.iter().chain([&opening.command.cwd]).map(|it| to_bytes(it));
-        let capture = probes.into_capture(clock.origin, &familiar.collect::<Vec<_>>(), opening.is_contained)?;
+        let capture = probes.into_capture(
+            clock.origin,
+            &familiar.collect::<Vec<_>>(),
+            opening.is_contained,
+        )?;
 
         lines.flush();
         if !lines.has_failed() {
             lines.tell(Notice::Recording { session: session.to_string() });
         }
         let runtimes = self.runtimes.map(Runtimes::new);
-        Drain::new(capture, runtimes, lines, lookout, observers, &context).run(orders, &subject.pidfd)
+        Drain::new(capture, runtimes, lines, lookout, observers, &context)
+            .run(orders, &subject.pidfd)
     }
 }
 

@@ -36,7 +36,11 @@ impl Runtimes {
     pub fn accept(&mut self) {
         let streams = self.listener.incoming().map_while(Result::ok).take(MAX_WAITING);
         let streams = streams.filter(|stream| stream.set_nonblocking(true).is_ok());
-        self.waiting.extend(streams.map(|stream| Caller { stream, message: Vec::new(), since: Instant::now() }));
+        self.waiting.extend(streams.map(|stream| Caller {
+            stream,
+            message: Vec::new(),
+            since: Instant::now(),
+        }));
         self.waiting.retain(|caller| caller.since.elapsed() < PATIENCE);
         self.waiting.truncate(MAX_WAITING);
     }

@@ -8,7 +8,9 @@ use agentlog_agents::{client, containers};
 fn main() {
     let words = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
     match words.collect::<Vec<_>>().as_slice() {
-        [option, script, arguments @ ..] if option == containers::OPTION => containers::announce(script, arguments),
+        [option, script, arguments @ ..] if option == containers::OPTION => {
+            containers::announce(script, arguments)
+        }
         words => client::forward_hook(words.first().map(String::as_str)),
     }
 }

@@ -11,8 +11,8 @@ use anyhow::{Context, Result, ensure};
 use clap::{Args, Subcommand};
 
 use super::Global;
-use crate::enable::system::{self, Step};
 use crate::enable::engines::{Engine, Plan};
+use crate::enable::system::{self, Step};
 use crate::enable::{Account, Change, docker_settings};
 
 #[derive(Subcommand)]
@@ -80,7 +80,9 @@ impl Enable {
         if self.goes_ahead(&plan.changes, &[])? {
             Engine::journal()?.remember(&plan.changes)?;
             carry_out(&plan)?;
-            say("The containers that a session starts are recorded with it, from the next session on.")?;
+            say(
+                "The containers that a session starts are recorded with it, from the next session on.",
+            )?;
         }
         Ok(ExitCode::SUCCESS)
     }
@@ -149,7 +151,10 @@ fn unwrap(engine: Engine, dry_run: bool) -> Result<ExitCode> {
 
 fn act_as_root(verb: &str, engine: Engine) -> Result<()> {
     let command = format!("sudo agentlog {verb} {}", engine.name());
-    ensure!(rustix::process::geteuid().is_root(), "this changes the whole machine; run `{command}`");
+    ensure!(
+        rustix::process::geteuid().is_root(),
+        "this changes the whole machine; run `{command}`"
+    );
     // Every user's Podman reads what is written.
     rustix::process::umask(rustix::fs::Mode::from_raw_mode(0o022));
     Ok(())
@@ -201,7 +206,11 @@ fn show(changes: &[Change], steps: &[Step]) -> io::Result<()> {
             Change::Write { adds: None, .. } => say(&format!("restore {path}"))?,
             Change::Copy { .. } => say(&format!("save    {path}"))?,
             Change::Write { adds: Some(block), .. } | Change::Script { text: block, .. } => {
-                let verb = if change.path().exists() && matches!(change, Change::Write { .. }) { "add to" } else { "write " };
+                let verb = if change.path().exists() && matches!(change, Change::Write { .. }) {
+                    "add to"
+                } else {
+                    "write "
+                };
                 say(&format!("{verb}  {path}"))?;
                 block.trim().lines().try_for_each(|line| say(&format!("          {line}")))?;
             }

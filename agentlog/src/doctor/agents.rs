@@ -32,10 +32,13 @@ pub fn coverage() -> impl Iterator<Item = Check> {
 pub fn engines() -> impl Iterator<Item = Check> {
     let is_there = |it: &Engine| it.is_enabled() || find_program(it.name().as_ref()).is_ok();
     [Engine::Docker, Engine::Podman].into_iter().filter(is_there).map(|engine| {
-        let (name, unseen) = (engine.name(), match engine {
-            Engine::Docker => "a session's containers are not recorded",
-            Engine::Podman => "containers that are started through its socket are not recorded",
-        });
+        let (name, unseen) = (
+            engine.name(),
+            match engine {
+                Engine::Docker => "a session's containers are not recorded",
+                Engine::Podman => "containers that are started through its socket are not recorded",
+            },
+        );
         let finding = match engine.is_enabled() {
             true => (Status::Ok, "a session's containers are recorded with it".into()),
             false => (Status::Warning, format!("{unseen}; run `sudo agentlog enable {name}`")),

@@ -66,7 +66,8 @@ pub fn trial(store: &Path) -> Vec<Check> {
             _ if probe.starts_with("io_uring") && lacks_uring => (
                 Status::Warning,
                 "this kernel's form of it cannot be read, so what a program does through io_uring \
-                 is not recorded; each session says so".into(),
+                 is not recorded; each session says so"
+                    .into(),
             ),
             Some((_, why)) => (Status::Warning, format!("untested, as the canary got: {why}")),
             None => (

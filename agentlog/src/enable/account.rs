@@ -28,7 +28,9 @@ impl Account {
             "{} is another user's; run this as that user, with no sudo in front",
             home.display()
         );
-        let journal = Journal::open(home.join(".local/share").join(ALWAYS_ON).with_file_name("enabled.json"))?;
+        let journal = Journal::open(
+            home.join(".local/share").join(ALWAYS_ON).with_file_name("enabled.json"),
+        )?;
         Ok(Self { home, journal })
     }
 
@@ -77,4 +79,3 @@ impl Account {
         agents.flat_map(|agent| agent.programs).map(move |name| folder.join(name))
     }
 }
-

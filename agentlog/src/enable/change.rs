@@ -14,11 +14,24 @@ use super::shells;
 
 /// One step. None is taken until all have been shown.
 pub enum Change {
-    Link { path: PathBuf, program: PathBuf },
-    Write { path: PathBuf, content: Vec<u8>, adds: Option<String> },
-    Script { path: PathBuf, text: String },
+    Link {
+        path: PathBuf,
+        program: PathBuf,
+    },
+    Write {
+        path: PathBuf,
+        content: Vec<u8>,
+        adds: Option<String>,
+    },
+    Script {
+        path: PathBuf,
+        text: String,
+    },
     /// Keeps a file as it was, for root alone.
-    Copy { path: PathBuf, content: Vec<u8> },
+    Copy {
+        path: PathBuf,
+        content: Vec<u8>,
+    },
     Remove(PathBuf),
 }
 
@@ -35,7 +48,8 @@ pub struct Journal {
 impl Journal {
     pub fn open(path: PathBuf) -> Result<Self> {
         let journal = read(&path)?.map(|text| serde_json::from_slice(&text)).transpose();
-        let journal = journal.with_context(|| format!("cannot understand {}; delete it", path.display()))?;
+        let journal =
+            journal.with_context(|| format!("cannot understand {}; delete it", path.display()))?;
         Ok(Self { path, ..journal.unwrap_or_default() })
     }
 

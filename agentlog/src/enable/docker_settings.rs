@@ -56,7 +56,8 @@ pub fn changed(settings: &Value) -> Result<Vec<Change>> {
     let is_first_time = now["runtimes"].get(RUNTIME).is_none();
     let copy = read(PATH.as_ref())?.filter(|_| is_first_time);
     let copy = copy.map(|content| Change::Copy { path: ORIGINAL.into(), content });
-    let ours = json!({"default-runtime": RUNTIME, "runtimes": {RUNTIME: settings["runtimes"][RUNTIME]}});
+    let ours =
+        json!({"default-runtime": RUNTIME, "runtimes": {RUNTIME: settings["runtimes"][RUNTIME]}});
     Ok(copy.into_iter().chain([write(settings, Some(ours.to_string()))]).collect())
 }
 
@@ -83,10 +84,17 @@ pub fn containers_with_our_runtime() -> Result<Vec<String>> {
     let settings = load(PATH)?;
     let root = Path::new(settings["data-root"].as_str().unwrap_or("/var/lib/docker"));
     let user = |entry: fs::DirEntry| {
-        let own: Value = serde_json::from_slice(&fs::read(entry.path().join("hostconfig.json")).ok()?).ok()?;
-        (own["Runtime"] == RUNTIME).then(|| short_id(&entry.file_name().to_string_lossy()).to_owned())
+        let own: Value =
+            serde_json::from_slice(&fs::read(entry.path().join("hostconfig.json")).ok()?).ok()?;
+        (own["Runtime"] == RUNTIME)
+            .then(|| short_id(&entry.file_name().to_string_lossy()).to_owned())
     };
-    Ok(fs::read_dir(root.join("containers")).into_iter().flatten().flatten().filter_map(user).collect())
+    Ok(fs::read_dir(root.join("containers"))
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter_map(user)
+        .collect())
 }
 
 /// A reload leaves alone what the file does not mention, so on the way back the runtime is named.
@@ -119,7 +127,8 @@ pub fn reload(runtime: &str) -> Result<bool> {
 fn running_docker() -> Result<Option<Pid>> {
     let pid_file = load(PATH)?["pidfile"].as_str().unwrap_or("/var/run/docker.pid").to_owned();
     let pid = fs::read_to_string(pid_file).ok().and_then(|text| text.trim().parse().ok());
-    let is_docker = |pid: &i32| fs::read(format!("/proc/{pid}/comm")).is_ok_and(|it| it == b"dockerd\n");
+    let is_docker =
+        |pid: &i32| fs::read(format!("/proc/{pid}/comm")).is_ok_and(|it| it == b"dockerd\n");
     Ok(pid.filter(is_docker).and_then(Pid::from_raw))
 }
 

@@ -89,7 +89,9 @@ impl Engine {
                     ));
                 }
             }
-            Self::Podman => files.extend([PODMAN_SETTINGS.into(), script_path("crun"), script_path("runc")]),
+            Self::Podman => {
+                files.extend([PODMAN_SETTINGS.into(), script_path("crun"), script_path("runc")])
+            }
         }
         plan.changes.extend(files.into_iter().filter(|path| path.exists()).map(Change::Remove));
         Ok(plan)
@@ -103,8 +105,9 @@ impl Plan {
         let mut settings = docker_settings::original()?;
         let chosen = settings["default-runtime"].as_str().unwrap_or("runc");
         let runtime = &settings["runtimes"][chosen];
-        let real = real_runtime(runtime["path"].as_str().unwrap_or(chosen))
-            .with_context(|| format!("cannot find Docker's runtime, {chosen}; is Docker installed?"))?;
+        let real = real_runtime(runtime["path"].as_str().unwrap_or(chosen)).with_context(|| {
+            format!("cannot find Docker's runtime, {chosen}; is Docker installed?")
+        })?;
         let is_shadowed = runtime.is_null()
             && real.parent().is_some_and(|it| SYSTEM_FOLDERS.map(Path::new).contains(&it))
             && (is_ours(SHADOW.as_ref()) || !Path::new(SHADOW).exists())
@@ -160,7 +163,11 @@ impl Plan {
 
     fn write(&mut self, path: PathBuf, content: Vec<u8>, adds: Option<String>) -> Result<()> {
         if read(&path)?.as_ref() != Some(&content) {
-            self.changes.push(Change::Write { path, content, adds: Some(adds.unwrap_or_default()) });
+            self.changes.push(Change::Write {
+                path,
+                content,
+                adds: Some(adds.unwrap_or_default()),
+            });
         }
         Ok(())
     }

@@ -84,8 +84,10 @@ pub fn attach(store: &Path, recording: &Recording, pid: u32) -> Result<String> {
 /// not, as the record gives those in full.
 fn is_contained(pid: u32, cwd: &Path) -> bool {
     let identity = |path: &Path| fs::metadata(path).map(|it| (it.dev(), it.ino())).ok();
-    let differs = |link, ours: &Path| identity(format!("/proc/{pid}/{link}").as_ref()) != identity(ours);
-    differs("ns/mnt", "/proc/self/ns/mnt".as_ref()) && (differs("root", "/".as_ref()) || differs("cwd", cwd))
+    let differs =
+        |link, ours: &Path| identity(format!("/proc/{pid}/{link}").as_ref()) != identity(ours);
+    differs("ns/mnt", "/proc/self/ns/mnt".as_ref())
+        && (differs("root", "/".as_ref()) || differs("cwd", cwd))
 }
 
 /// Listens in the process's own network namespace, so that its hooks need nothing mounted.

@@ -18,8 +18,9 @@ pub fn descends_from(pid: u32, ancestor: Pid) -> bool {
 /// children then become ours, and go in the next round.
 pub fn kill_descendants(spared: &[Pid]) -> Vec<Pid> {
     loop {
-        let (killed, refused): (Vec<_>, Vec<_>) =
-            children().filter(|it| !spared.contains(it)).partition(|&child| kill_process(child, Signal::KILL).is_ok());
+        let (killed, refused): (Vec<_>, Vec<_>) = children()
+            .filter(|it| !spared.contains(it))
+            .partition(|&child| kill_process(child, Signal::KILL).is_ok());
         if killed.is_empty() {
             return refused;
         }

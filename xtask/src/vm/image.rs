@@ -28,7 +28,8 @@ const PACKAGES: [&str; 10] = [
 pub fn build(scratch: &Path, kernel: &Kernel, filters: &[String]) -> Result<PathBuf> {
     packages::debian(&[Debian::program("cpio")])?;
     let is_arm = kernel.series.is_arm();
-    let (test_binary, programs) = workspace::build_tests(if is_arm { "aarch64" } else { "x86_64" })?;
+    let (test_binary, programs) =
+        workspace::build_tests(if is_arm { "aarch64" } else { "x86_64" })?;
     let root = scratch.join("root");
     add_debian(&root, kernel.series.architecture())?;
     // The tests know the programs by their paths on this machine.

@@ -46,7 +46,12 @@ pub struct Capture {
 impl Probes {
     /// Event times count from `origin`, which is in nanoseconds on the boot clock. A file that has
     /// several paths goes by the one in a `familiar` folder.
-    pub fn into_capture(mut self, origin: u64, familiar: &[Vec<u8>], is_contained: bool) -> Result<Capture> {
+    pub fn into_capture(
+        mut self,
+        origin: u64,
+        familiar: &[Vec<u8>],
+        is_contained: bool,
+    ) -> Result<Capture> {
         let mut mounts = Mounts::read().context("cannot read /proc/self/mountinfo")?;
         familiar.iter().for_each(|folder| mounts.prefer(folder));
         let mut decoder = Decoder::new(origin, mounts);
@@ -108,7 +113,8 @@ impl Capture {
     /// Adopts the process `pid`, if it is about to run a container that is the session's.
     pub fn claim(&mut self, new: &Announcement, engine_uid: u32, pid: u32) {
         self.decoder.claim(new, engine_uid, |parent| {
-            let adopted = adopt(&self.ebpf, Adopt { pid, parent: Some(parent), ..Adopt::default() });
+            let adopted =
+                adopt(&self.ebpf, Adopt { pid, parent: Some(parent), ..Adopt::default() });
             let adopted = adopted.inspect_err(|error| tracing::warn!("{error:#}")).ok().flatten();
             adopted.map(|event| self.adopted.push(event)).is_some()
         });
@@ -136,7 +142,10 @@ impl Capture {
 
     /// Whether the whole tree has ended. Its last records may still be in the ring.
     pub fn is_empty(&self) -> bool {
-        if self.state().is_some_and(|session| session.live == self.decoder.placeholders().len() as u64) {
+        if self
+            .state()
+            .is_some_and(|session| session.live == self.decoder.placeholders().len() as u64)
+        {
             return true;
         }
         // The kernel may have skipped the exit probe, which leaves an entry behind.

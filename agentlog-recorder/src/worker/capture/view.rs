@@ -90,7 +90,12 @@ impl Mounts {
         let is_own = match &located {
             Some(path) => container::is_layer(&String::from_utf8_lossy(path)),
             // The kernel's own files mean the same anywhere.
-            None if [b"/dev".as_slice(), b"/proc", b"/sys"].iter().any(|it| below(seen, it).is_some()) => false,
+            None if [b"/dev".as_slice(), b"/proc", b"/sys"]
+                .iter()
+                .any(|it| below(seen, it).is_some()) =>
+            {
+                false
+            }
             None => self.all.iter().all(|mount| mount.device != device),
         };
         if is_own { Some([container::root(id).as_bytes(), seen].concat()) } else { located }
@@ -100,7 +105,8 @@ impl Mounts {
     /// through the mount that shows the most of that file system, and among equals as `seen`.
     fn locate(&self, device: u32, inside: &[u8], seen: &[u8]) -> Option<Vec<u8>> {
         let through = |mount: &Mount| {
-            let rest = below(inside, &mount.root).filter(|_| mount.device == device && !mount.is_opaque)?;
+            let rest = below(inside, &mount.root)
+                .filter(|_| mount.device == device && !mount.is_opaque)?;
             Some((mount.root.len(), [&mount.point, rest].concat()))
         };
         let (familiar, all) = (self.familiar.iter(), self.all.iter());

@@ -69,12 +69,7 @@ impl Texts {
                 bytes.fetch_sub(weight, Relaxed);
             }
         })?;
-        Ok(Self {
-            jobs: Some(jobs),
-            done,
-            waiting_bytes,
-            hashes_only,
-        })
+        Ok(Self { jobs: Some(jobs), done, waiting_bytes, hashes_only })
     }
 
     /// Takes the whole texts out of a statement that is believed, before it is sealed.

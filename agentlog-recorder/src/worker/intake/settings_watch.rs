@@ -60,8 +60,7 @@ impl SettingsWatch {
         let of = |agent: &'static Agent| {
             agent.sources(&places, !is_contained).into_iter().map(move |path| source(agent, path))
         };
-        let sources =
-            agentlog_agents::ALL.iter().copied().flat_map(of).collect();
+        let sources = agentlog_agents::ALL.iter().copied().flat_map(of).collect();
         Self {
             places,
             scrubber,

@@ -88,9 +88,7 @@ impl Lookout {
                 let names = answer.answers.iter_mut().chain([&mut answer.name]);
                 names.for_each(|name| self.scrubber.host_name(name));
             }
-            _ => Sighting::of(event)
-                .into_iter()
-                .for_each(|it| self.look_at(it, lines)),
+            _ => Sighting::of(event).into_iter().for_each(|it| self.look_at(it, lines)),
         }
     }
 

@@ -231,7 +231,11 @@ impl Coverage {
         services.retain(|service| service != "resolved" && service != "ssh-agent");
         let gaps = [
             (!ran && is_shown(Topic::Processes)).then_some(Gap::Empty),
-            (!services.is_empty()).then_some(Gap::HandedOff { services, engine_work, is_engine_unfollowed }),
+            (!services.is_empty()).then_some(Gap::HandedOff {
+                services,
+                engine_work,
+                is_engine_unfollowed,
+            }),
             hides_lookups.then_some(Gap::HiddenLookups),
             (!has_calls && is_shown(Topic::ToolCalls)).then_some(Gap::NoToolCalls),
         ];

@@ -10,8 +10,8 @@ use agentlog_ledger::event::net::{Operation, SocketId};
 use agentlog_ledger::event::{Line, Payload, Word};
 use agentlog_ledger::text::printable;
 use agentlog_ledger::wording::{count, thousands};
-use serde::Serialize;
 use agentlog_patterns::container;
+use serde::Serialize;
 use serde_json::Value;
 
 use super::narrator::Peer;
@@ -62,7 +62,8 @@ fn tell<'a>(line: &Line, peer: Option<&Peer>, out: &'a mut Words) -> &'a mut Wor
         Payload::Exec(it) => {
             out.add(command(Some(it.exe()), &it.argv)).note(it.program.deleted, "deleted");
             out.note(it.from_memory, "from memory").note(it.program.cut.is_some(), "path cut");
-            out.note(it.argv_cut.is_some(), "arguments cut").maybe("in container ", it.program.container.as_ref())
+            out.note(it.argv_cut.is_some(), "arguments cut")
+                .maybe("in container ", it.program.container.as_ref())
         }
         Payload::Exit(it) => out.maybe("code ", it.code).maybe("killed by ", it.signal.as_ref()),
         Payload::Container(it) => out.add(&it.action).add(container::short_id(&it.id)),

@@ -50,7 +50,12 @@ pub enum LastLink {
 
 impl Places {
     pub fn new(mounts: Mounts) -> Self {
-        Self { mounts, resolver: Resolver::default(), links: Links::default(), around: Surroundings::default() }
+        Self {
+            mounts,
+            resolver: Resolver::default(),
+            links: Links::default(),
+            around: Surroundings::default(),
+        }
     }
 
     /// A container may be given folders that the host mounted after the recording began.
@@ -149,7 +154,8 @@ impl Places {
         let mounts = self.around.mounts.as_ref().filter(|it| it.namespace == joined.mount_ns);
         if let Some(mounts) = mounts.filter(|_| joined.cut.is_none()) {
             let folder = &joined.path[..memchr::memrchr(b'/', &joined.path).unwrap_or(0)];
-            let through_link = self.links.follow(folder).map(|it| [&it, &joined.path[folder.len()..]].concat());
+            let through_link =
+                self.links.follow(folder).map(|it| [&it, &joined.path[folder.len()..]].concat());
             joined.origin = mounts.locate(through_link.as_ref().unwrap_or(&joined.path));
         }
         let is_in_our_view = joined.origin.is_some() || joined.mount_ns.is_none();

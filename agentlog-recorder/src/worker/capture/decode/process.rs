@@ -71,7 +71,10 @@ impl Table {
         let is_first = raw.get::<u64>(Tag::Body)? == 0;
         if let Some(process) = self.live.get_mut(&raw.header.process) {
             let table = process.around.mounts.take().filter(|_| !is_first);
-            places.note_mount(raw, Rc::make_mut(process.around.mounts.insert(table.unwrap_or_default())));
+            places.note_mount(
+                raw,
+                Rc::make_mut(process.around.mounts.insert(table.unwrap_or_default())),
+            );
         }
         Some(())
     }
@@ -130,8 +133,8 @@ impl Table {
         let is_script = raw.get::<record::Exec>(Tag::Body)?.is_script != 0;
         let name = raw.bytes(Tag::Name, 0);
         if let Some(Live { around, .. }) = self.live.get_mut(&raw.header.process) {
-            around.is_inside =
-                around.container.is_some() && around.is_beyond_runtime(places.namespace(raw, CWD_SLOT));
+            around.is_inside = around.container.is_some()
+                && around.is_beyond_runtime(places.namespace(raw, CWD_SLOT));
             places.around.is_inside = around.is_inside;
         }
         let binary = places.resolved(raw, name);

@@ -52,8 +52,11 @@ impl MountTable {
                 name => plain.extend([b"/", name].concat()),
             }
         }
-        let (rest, origin) =
-            self.points.iter().rev().find_map(|(point, origin)| Some((below(&plain, point)?, origin)))?;
+        let (rest, origin) = self
+            .points
+            .iter()
+            .rev()
+            .find_map(|(point, origin)| Some((below(&plain, point)?, origin)))?;
         Some([origin.as_deref()?, rest].concat())
     }
 }

@@ -54,7 +54,8 @@ struct Asked {
 
 impl Engines {
     pub fn sent(&mut self, raw: Raw, out: &mut Output) -> Option<()> {
-        let (Exchange { length, engine_uid }, socket) = (raw.get(Tag::Body)?, raw.get::<Socket>(Tag::Socket)?);
+        let (Exchange { length, engine_uid }, socket) =
+            (raw.get(Tag::Body)?, raw.get::<Socket>(Tag::Socket)?);
         let next = self.connections.entry(socket.inode).or_insert(Next::After(0));
         let request = match *next {
             _ if socket.peer_in_tree != 0 => return Some(()),
@@ -130,7 +131,9 @@ impl Engines {
         // The engine runs health checks and restarts by itself, as whoever made the container said.
         let starter = || self.started.get(&new.id).copied();
         let Some(parent) = asked.as_ref().map(|it| it.process).or_else(starter) else { return };
-        if adopt(parent) && let Some(asked) = asked {
+        if adopt(parent)
+            && let Some(asked) = asked
+        {
             asked.is_recorded = true;
             if new.exec.is_none() {
                 self.started.insert(new.id.clone(), parent);

@@ -45,7 +45,8 @@ impl Request {
             Some(given) => str::from_utf8(given.value).ok()?.parse().ok()?,
             None => 0,
         };
-        let is_version = |name: &&str| name.strip_prefix('v').is_some_and(|it| it.starts_with(char::is_numeric));
+        let is_version =
+            |name: &&str| name.strip_prefix('v').is_some_and(|it| it.starts_with(char::is_numeric));
         let path = head.path?.split('?').next().filter(|path| path.len() <= MAX_PATH)?;
         let names = path.split('/').skip(1).skip_while(|it| is_version(it) || *it == "libpod");
         let (method, names) = (head.method?, names.collect::<Vec<_>>());
@@ -77,7 +78,9 @@ impl Work {
         match (method, names) {
             ("GET" | "PUT", ["containers", _, "archive"]) => Self::Copy,
             // The engine would decode the path, and perhaps find a copy.
-            _ if names.iter().any(|name| name.contains('%')) && names[0] == "containers" => Self::Other,
+            _ if names.iter().any(|name| name.contains('%')) && names[0] == "containers" => {
+                Self::Other
+            }
             ("GET" | "HEAD", _) => Self::Question,
             ("POST", ["containers", name, "start" | "restart"]) => Self::Start((*name).into()),
             ("POST", ["exec", id, "start"]) => Self::Exec((*id).into()),
@@ -114,9 +117,17 @@ mod tests {
         for (text, work, body_left) in [
             ("POST /v1.41/containers/web/start?a=b HTTP/1.1\r\n\r\n", start(), Some(0)),
             ("POST /v4.0.0/libpod/containers/web/restart HTTP/1.1\r\n\r\n", start(), Some(0)),
-            ("POST /containers/create HTTP/1.1\r\nContent-Length: 9\r\n\r\n{", Work::Upkeep, Some(8)),
+            (
+                "POST /containers/create HTTP/1.1\r\nContent-Length: 9\r\n\r\n{",
+                Work::Upkeep,
+                Some(8),
+            ),
             ("GET /containers/web/%61rchive HTTP/1.1\r\n\r\n", Work::Other, Some(0)),
-            ("GET /_ping HTTP/1.1\r\n\r\nPOST /containers/web/start HTTP/1.1\r\n\r\n", Work::Other, None),
+            (
+                "GET /_ping HTTP/1.1\r\n\r\nPOST /containers/web/start HTTP/1.1\r\n\r\n",
+                Work::Other,
+                None,
+            ),
             ("GET /_ping HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n", Work::Other, None),
             ("POST /containers/web/st", Work::Other, None),
         ] {
