@@ -218,8 +218,9 @@ def named_contents(kind: str, line: bytes) -> Iterator[tuple[str, Piece]]:
             require(min(offset, length) >= 0 and isinstance(sealed, str), "it names nothing")
             yield "contents/transcript.zst", (int(offset), int(length), sealed)
         for field in CONTENT_FIELDS.get(kind, []):
-            if HASH.fullmatch(sealed := (fields.get(field) or {}).get("hash") or ""):
-                yield f"contents/{sealed}", (0, sys.maxsize, sealed)
+            for part in ("hash", "base"):
+                if HASH.fullmatch(sealed := (fields.get(field) or {}).get(part) or ""):
+                    yield f"contents/{sealed}", (0, sys.maxsize, sealed)
 
 
 def decompress(body: bytes) -> tuple[bytes, bytes]:

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use super::{Paused, diff, listed};
-use crate::support::{AGENTLOG, Scratch, stderr};
+use super::{Paused, diff, files_in, listed};
+use crate::support::{AGENTLOG, Scratch, stderr, succeed};
 
 /// A shell command that reports one event of a call.
 fn hook(event: &str, id: &str, tool: &str, input: &serde_json::Value) -> String {
@@ -43,4 +43,31 @@ fn each_call_has_its_own_diff() {
 
     let unknown = scratch.agentlog(&["diff", "--tool-call", "z"]).output().unwrap();
     assert!(!unknown.status.success() && stderr(&unknown).contains("no tool call `z`"));
+}
+
+#[test]
+fn a_large_file_that_grows_is_stored_once() {
+    let scratch = Scratch::new();
+    let line = |number: u32| blake3::hash(&number.to_le_bytes()).to_string() + "\n";
+    scratch.write("log", (0..8_000).map(line).collect::<String>());
+    let steps = (1..=6).map(|id| {
+        let report = |event| hook(event, &id.to_string(), "append", &json!({}));
+        format!("{}echo line {id} >>log\n{}read _\n", report("tool_call"), report("tool_result"))
+    });
+    let mut session = Paused::start(&scratch, &(steps.collect::<String>() + "touch log"));
+    (2..=7).for_each(|snapshots| session.resume_after(&scratch, snapshots, "snapshot"));
+    session.finish();
+
+    let sizes = files_in(&scratch.session().join("contents"))
+        .into_iter()
+        .map(|it| it.metadata().unwrap().len());
+    assert_eq!(
+        sizes.filter(|size| *size > 20_000).count(),
+        3,
+        "the copy at the start, and two versions"
+    );
+    assert_eq!(scratch.value("SELECT count(*) FROM changes"), 6);
+    succeed(&mut scratch.agentlog(&["export", "--format", "bundle", "-o", "../all.tar"]));
+    let change = diff(&scratch, &["../all.tar", "--tool-call", "5"]);
+    assert!(change.ends_with(" line 4\n+line 5\n"), "{change}");
 }

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -76,6 +77,7 @@ static void attach_empty_probe(void) {
 
 int main(int argc, char **argv) {
     const char *job = argc > 2 ? argv[1] : "";
+    char name[32];
     if (!strcmp(job, "time")) {
         stopwatch(argv + 2);
     } else if (!strcmp(job, "empty-probe")) {
@@ -85,9 +87,19 @@ int main(int argc, char **argv) {
         opens(atol(argv[2]), atoi(argv[3]), argv[4], atoi(argv[5]));
     } else if (!strcmp(job, "execs")) {
         for (long left = atol(argv[2]); left > 0; left--) run((char *[]){"/bin/true", NULL}, NULL);
+    } else if (!strcmp(job, "renames")) {
+        for (long left = atol(argv[2]); left > 0; left--) {
+            snprintf(name, sizeof name, "folder-%ld", left);
+            if (mkdir("draft", 0755) || close(creat("draft/file", 0644)) || rename("draft", name)) err(1, "%s", name);
+        }
+    } else if (!strcmp(job, "misses")) {
+        for (long left = atol(argv[2]); left > 0; left--) {
+            snprintf(name, sizeof name, "absent-%ld", left);
+            if (open(name, O_RDONLY) >= 0) errx(1, "%s exists", name);
+        }
     } else if (!strcmp(job, "calls")) {
         for (long left = atol(argv[2]); left > 0; left--) syscall(SYS_getppid);
     } else {
-        errx(2, "usage: time CMD... | empty-probe CMD... | opens N PROCESSES TREE FILES | execs N | calls N");
+        errx(2, "usage: time CMD... | empty-probe CMD... | opens N PROCESSES TREE FILES | execs N | renames N | misses N | calls N");
     }
 }

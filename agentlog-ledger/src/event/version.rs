@@ -85,6 +85,9 @@ pub struct Content {
     /// BLAKE3 of `contents/HASH`. That file holds a salt, so erased content cannot be guessed.
     #[serde(default, skip_serializing_if = "is_default")]
     pub hash: Option<String>,
+    /// The earlier version from which `contents/HASH` holds only the difference.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub base: Option<String>,
     /// Stands for a credential file's content, under the session's key.
     #[serde(default, skip_serializing_if = "is_default")]
     pub fingerprint: Option<String>,

@@ -10,14 +10,12 @@ use crate::text::to_bytes;
 impl Session {
     /// The content that a line names by this hash.
     pub fn stored(&self, hash: &str) -> Result<Vec<u8>, Missed> {
-        if !object::is_name(hash) {
-            return Err(Missed::Damaged);
-        }
-        match self.side_file(&format!("{FOLDER}/{hash}")) {
-            Ok(file) => object::read_checked(file, hash),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Err(Missed::Erased),
-            Err(_) => Err(Missed::Damaged),
-        }
+        object::read_checked(hash, |name| {
+            self.side_file(&format!("{FOLDER}/{name}")).map_err(|error| match error.kind() {
+                io::ErrorKind::NotFound => Missed::Erased,
+                _ => Missed::Damaged,
+            })
+        })
     }
 
     /// A file from the copy that was made at the start, if `index` lists it.

@@ -16,6 +16,7 @@ use serde_json::Value;
 use super::definitions::Definitions;
 use super::functions;
 use super::load::Stretch;
+use super::progress::Step;
 use super::rows::Rows;
 
 pub struct Database {
@@ -78,6 +79,7 @@ impl Database {
     /// left out is NULL. A list arrives as JSON text, so write `$name::JSON::VARCHAR[]`.
     pub fn rows(&self, sql: &str, parameters: impl Serialize) -> Result<Rows<'_>> {
         let (mut statement, values) = self.prepare(sql, parameters)?;
+        let _step = Step::begin("running a query");
         statement.stream_arrow(params_from_iter(values)).map(drop).map_err(explain)?;
         Ok(Rows::new(statement))
     }

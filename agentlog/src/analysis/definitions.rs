@@ -14,6 +14,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use super::catalog::{self, DEFINITIONS, SqlFile};
 use super::database::{Database, explain};
 use super::named::View;
+use super::progress::Step;
 
 /// More than this only wait for the few tables that nearly all the others need.
 const MAX_CONNECTIONS: usize = 6;
@@ -71,6 +72,7 @@ impl Database {
     }
 
     fn run_definition(&self, file: SqlFile) -> Result<()> {
+        let _step = Step::begin(format!("working out {}", file.name.replace('_', " ")));
         self.run_script(file.sql).with_context(|| format!("cannot compute `{}`", file.name))?;
         match super::FILLED_BY_CODE.iter().find(|(table, _)| *table == file.name) {
             Some((_, fill)) => fill(self),

@@ -14,6 +14,7 @@ use anyhow::{Context, Result};
 use duckdb::{Appender, Connection, params};
 use rustix::process::{Resource, getrlimit, setrlimit};
 
+use super::progress::Step;
 use super::{Database, in_parallel};
 
 /// How many lines are read from a ledger at a time. The cores share such stretches.
@@ -43,6 +44,7 @@ impl Database {
         sessions: impl IntoIterator<Item = Verified>,
         outputs: &[PathBuf],
     ) -> Result<Self> {
+        let _step = Step::begin("reading the ledger");
         let mut database = Self::unlocked()?;
         let mut seen = HashSet::new();
         database.sessions =

@@ -25,6 +25,7 @@ mod load_files;
 mod load_missing;
 mod moment;
 pub mod named;
+pub mod progress;
 mod refresh;
 mod rows;
 mod runs;

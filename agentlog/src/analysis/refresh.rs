@@ -14,6 +14,8 @@ use super::Database;
 /// Lines come a block at a time, and one act can span two blocks. So a question waits for a lull.
 const LULL: Duration = Duration::from_millis(130);
 const LONGEST_WAIT: Duration = Duration::from_millis(300);
+const PAUSE: Duration = Duration::from_secs(2);
+const LONGEST_FLOOD: Duration = Duration::from_secs(120);
 /// In the long run, answering takes one part in this many of the time.
 const SHARE: u32 = 4;
 /// How far it may run ahead of that share.
@@ -98,11 +100,12 @@ impl<T: Send + 'static> Refresher<T> {
 /// Gathers requests until an answer is due, which then covers them all.
 fn wait(requests: &Receiver<Urgency>, even: Instant) -> Option<Urgency> {
     let mut urgency = requests.recv().ok()?;
-    let (mut first, mut last) = (Instant::now(), Instant::now());
+    let [mut first, mut last, mut routine] = [Instant::now(); 3];
     loop {
         let settled = (last + LULL).min(first + LONGEST_WAIT);
         let due = match urgency {
-            Urgency::Routine => even.max(first + CREDIT / 10),
+            // Such lines seldom change an answer, so they wait for a pause, or for other lines.
+            Urgency::Routine => even.max((routine + PAUSE).min(first + LONGEST_FLOOD)),
             Urgency::Notable => even.checked_sub(CREDIT).map_or(settled, |it| it.max(settled)),
             Urgency::Pressing => settled,
         };
@@ -111,7 +114,7 @@ fn wait(requests: &Receiver<Urgency>, even: Instant) -> Option<Urgency> {
             Ok(next) if next > urgency => {
                 (urgency, first, last) = (next, Instant::now(), Instant::now())
             }
-            Ok(Urgency::Routine) => {}
+            Ok(Urgency::Routine) => routine = Instant::now(),
             Ok(_) => last = Instant::now(),
             Err(RecvTimeoutError::Timeout) => return Some(urgency),
             Err(RecvTimeoutError::Disconnected) => return None,

@@ -68,6 +68,23 @@ enum Command {
     Companion,
 }
 
+impl Command {
+    /// Whether it waits for each query. The others draw the screen or print while one runs.
+    fn only_answers(&self) -> bool {
+        match self {
+            Self::Answer(_) | Self::Diff(_) | Self::Authority(_) | Self::Evidence(_) => true,
+            Self::Read(command) => {
+                !matches!(command, read::Command::Tail(_) | read::Command::Watch(_))
+            }
+            Self::Record(_)
+            | Self::Enable(_)
+            | Self::Doctor(_)
+            | Self::Manual(_)
+            | Self::Companion => false,
+        }
+    }
+}
+
 /// Runs `agentlog`.
 pub fn main() -> ExitCode {
     let launched = crate::launch::launched_agent();
@@ -89,6 +106,9 @@ pub fn main() -> ExitCode {
         }
         Err(error) => error.exit(),
     };
+    if command.only_answers() {
+        crate::analysis::progress::show();
+    }
     let result = match command {
         Command::Record(command) => command.run(&global),
         Command::Enable(command) => command.run(&global),

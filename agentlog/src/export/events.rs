@@ -1,15 +1,18 @@
 //! Writes the formats that have one event a line, straight from the verified ledger.
 
-use std::io::Write;
+use std::io::{self, Write};
 
+use agentlog_ledger::Verdict;
+use agentlog_ledger::event::ProcessId;
 use agentlog_ledger::store::Verified;
 use agentlog_ledger::wording::warn;
 use anyhow::{Context, Result};
 use indicatif::ProgressBar;
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{gaps, ocsf, timesketch};
-use crate::analysis::time_value;
+use crate::analysis::{in_parallel, time_value};
 use crate::present::rows::RowWriter;
 use crate::present::timeline::{Entry, FilterArgs, Position, Stream, StreamOptions};
 use crate::present::{Format, json};
@@ -30,71 +33,93 @@ pub struct Events<'a> {
 
 impl Events<'_> {
     /// One row for each ledger line. Findings are rows only where the filter names them.
-    pub fn write_rows(self, format: Format, out: impl Write) -> Result<u64> {
+    pub fn write_rows(self, format: Format, mut out: impl Write) -> Result<u64> {
         let is_redacted = self.sessions.iter().any(|it| gaps::withheld(&it.report).is_some());
-        let width = COLUMNS.len() - usize::from(!is_redacted);
-        let mut rows = RowWriter::new(out, format, &COLUMNS[..width])?;
-        let mut written = 0;
-        for verified in self.sessions {
-            let options = self.options(self.filter.names_kind("finding"), true);
-            let write = |entry| Ok(rows.write(&row(verified, entry)[..width])?);
-            written += self.each_or_gaps(verified, &options, write)?;
+        let options = self.options(self.filter.names_kind("finding"), true);
+        if format == Format::Jsonl {
+            return self.write_lines(&mut out, &options, |verified, entries, out| {
+                entries
+                    .iter()
+                    .try_for_each(|it| json::write_line(out, &row(verified, it, is_redacted)))
+            });
         }
+        let columns = &COLUMNS[..COLUMNS.len() - usize::from(!is_redacted)];
+        let mut rows = RowWriter::new(out, format, columns)?;
+        let written = self.each_or_gaps(&options, |verified, entries| {
+            entries.iter().try_for_each(|entry| {
+                let mut row = serde_json::to_value(row(verified, entry, is_redacted))?;
+                Ok(rows.write(&Vec::from_iter(columns.iter().map(|name| row[name].take())))?)
+            })
+        })?;
         rows.finish()?;
         Ok(written)
     }
 
     pub fn write_ocsf(self, mut out: impl Write) -> Result<u64> {
-        let write = |verified| {
-            let mapper = ocsf::Mapper::new(verified);
-            let write = |entry| Ok(json::write_line(&mut out, &mapper.event(&entry))?);
-            self.each_or_gaps(verified, &self.options(true, false), write)
-        };
-        self.sessions.iter().map(write).sum()
+        let write =
+            |verified: &_, entries: &_, out: &mut Vec<u8>| ocsf::write(verified, entries, out);
+        self.write_lines(&mut out, &self.options(true, false), write)
     }
 
     pub fn write_timesketch(self, mut out: impl Write) -> Result<u64> {
-        let write = |verified| {
-            let write = |it| Ok(json::write_line(&mut out, &timesketch::event(verified, &it))?);
-            self.each_or_gaps(verified, &self.options(true, false), write)
-        };
-        self.sessions.iter().map(write).sum()
+        self.write_lines(&mut out, &self.options(true, false), |verified, entries, out| {
+            entries
+                .iter()
+                .try_for_each(|it| json::write_line(out, &timesketch::event(verified, it)))
+        })
+    }
+
+    /// Shares the formatting among the cores, as that is most of an export's time.
+    fn write_lines(
+        self,
+        out: &mut impl Write,
+        options: &StreamOptions,
+        format: impl Fn(&Verified, &[Entry], &mut Vec<u8>) -> io::Result<()> + Sync,
+    ) -> Result<u64> {
+        self.each_or_gaps(options, |verified, entries| {
+            let texts = in_parallel(&entries, |share| {
+                let mut text = Vec::new();
+                Ok(format(verified, share, &mut text).map(|()| text)?)
+            })?;
+            Ok(texts.iter().try_for_each(|text| out.write_all(text))?)
+        })
     }
 
     pub(super) fn options(self, findings: bool, bookkeeping: bool) -> StreamOptions {
         StreamOptions { filter: self.filter.clone(), follow: false, findings, bookkeeping }
     }
 
-    /// As [`Self::each`], but a record that is not whole always gives a row.
+    /// As [`Self::each`] for every session, but a record that is not whole always gives a row.
     fn each_or_gaps(
         self,
-        verified: &Verified,
         options: &StreamOptions,
-        mut take: impl FnMut(Entry) -> Result<()>,
+        mut take: impl FnMut(&Verified, Vec<Entry>) -> Result<()>,
     ) -> Result<u64> {
-        let taken = self.each(verified, options, &mut take)?;
-        if taken == 0 {
-            gaps::entry(verified).map_or(Ok(()), take)?;
-        }
-        Ok(taken)
+        let of_session = |verified| {
+            let taken = self.each(verified, options, |entries| take(verified, entries))?;
+            if taken == 0 {
+                take(verified, Vec::from_iter(gaps::entry(verified)))?;
+            }
+            Ok(taken)
+        };
+        self.sessions.iter().map(of_session).sum()
     }
 
-    /// Hands over the chosen entries of one session, and returns their number.
+    /// Hands over the chosen entries of one session in batches, and returns their number.
     pub(super) fn each(
         self,
         verified: &Verified,
         options: &StreamOptions,
-        mut take: impl FnMut(Entry) -> Result<()>,
+        mut take: impl FnMut(Vec<Entry>) -> Result<()>,
     ) -> Result<u64> {
         let session = || format!("session {}", verified.session.id().short());
         let stream = Stream::open(verified.clone(), options, Position::default());
         let mut stream = stream.with_context(session)?;
         let (before, mut taken) = (self.progress.position(), 0);
         while !stream.position.ended {
-            for entry in stream.poll().with_context(session)? {
-                take(entry)?;
-                taken += 1;
-            }
+            let entries = stream.poll().with_context(session)?;
+            taken += entries.len() as u64;
+            take(entries)?;
             self.progress.set_position(before.saturating_add(stream.position.next_seq));
             for warning in stream.warnings.drain(..) {
                 self.progress.suspend(|| warn(&format!("{}: {warning}", session())));
@@ -104,22 +129,46 @@ impl Events<'_> {
     }
 }
 
-fn row(Verified { session, report }: &Verified, entry: Entry) -> [Value; COLUMNS.len()] {
+/// Its fields are [`COLUMNS`].
+#[derive(Serialize)]
+struct Row<'a, Data> {
+    session: &'a str,
+    seq: u64,
+    time: Value,
+    host: Option<&'a str>,
+    username: Option<&'a str>,
+    process: Option<ProcessId>,
+    pid: Option<u32>,
+    program: Option<&'a str>,
+    kind: &'a str,
+    summary: String,
+    error: Option<&'a str>,
+    verdict: Verdict,
+    data: Data,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    withheld: Option<Value>,
+}
+
+fn row<'a>(
+    Verified { session, report }: &'a Verified,
+    entry: &'a Entry,
+    is_redacted: bool,
+) -> impl Serialize {
     let intro = session.intro();
-    [
-        json!(*entry.session),
-        json!(entry.seq),
-        time_value(entry.time),
-        json!(intro.host.as_ref().map(|host| &host.name)),
-        json!(intro.user.as_ref().map(|user| &user.name)),
-        json!(entry.process),
-        json!(entry.actor.as_ref().map(|actor| actor.pid)),
-        json!(entry.program()),
-        json!(entry.kind()),
-        entry.summary().into(),
-        entry.error().into(),
-        json!(report.verdict),
-        entry.data(),
-        json!(gaps::withheld(report)),
-    ]
+    Row {
+        session: &entry.session,
+        seq: entry.seq,
+        time: time_value(entry.time),
+        host: intro.host.as_ref().map(|host| &*host.name),
+        username: intro.user.as_ref().and_then(|user| user.name.as_deref()),
+        process: entry.process,
+        pid: entry.actor.as_ref().and_then(|actor| actor.pid),
+        program: entry.program(),
+        kind: entry.kind(),
+        summary: entry.summary(),
+        error: entry.error(),
+        verdict: report.verdict,
+        data: entry.data_to_write(),
+        withheld: is_redacted.then(|| json!(gaps::withheld(report))),
+    }
 }

@@ -31,6 +31,11 @@ impl Serialize for Object<'_> {
     }
 }
 
+/// Whether it is all printable ASCII. With no early way out, this is done many bytes at a time.
+pub fn is_plain(text: &str) -> bool {
+    text.bytes().fold(true, |is_plain, byte| is_plain & (b' '..=b'~').contains(&byte))
+}
+
 /// JSON itself asks only for the ASCII controls to be escaped.
 struct Escaping;
 
@@ -40,6 +45,9 @@ impl Formatter for Escaping {
         out: &mut W,
         mut text: &str,
     ) -> io::Result<()> {
+        if is_plain(text) {
+            return out.write_all(text.as_bytes());
+        }
         while let Some((at, character)) = text.char_indices().find(|&(_, c)| is_deceptive(c)) {
             out.write_all(&text.as_bytes()[..at])?;
             for unit in character.encode_utf16(&mut [0; 2]) {

@@ -121,14 +121,20 @@ pub fn exports<'a>(rig: &'a Rig, floods: &mut Floods<'a>, report: &mut Report) -
         size < 10.0 && opened < 2.0,
     );
     let mut figures = Vec::new();
-    let mut peak = 0;
-    for format in ["jsonl", "ocsf", "parquet"] {
+    let (mut peak, mut is_quick) = (0, true);
+    for (format, limit) in [("jsonl", 1.5), ("ocsf", 5.0), ("parquet", f64::MAX)] {
         let timing =
             flood.store.time(&words(format_args!("export --format {format} -o {format}")))?;
         figures.push(format!("{format} {:.1} s", timing.seconds));
+        is_quick &= timing.seconds < limit;
         peak = timing.peak_bytes.max(peak);
     }
     let figure = format!("{}; at most {}", figures.join(", "), mebibytes(peak));
-    report.row(format!("Exporting {events} events"), figure, "under 2 GiB", peak < 2 << 30);
+    report.row(
+        format!("Exporting {events} events"),
+        figure,
+        "1.5 s and 5 s, under 1 GiB",
+        is_quick && peak < 1 << 30,
+    );
     Ok(())
 }

@@ -2,6 +2,7 @@
 
 mod audit;
 mod comfort;
+mod day;
 mod overhead;
 mod peer;
 mod reading;
@@ -69,7 +70,7 @@ enum Benchmark {
     Flood,
     /// Events sealed in a second of one core
     Throughput,
-    /// `run -- true`, the hook, and an idle session
+    /// `run -- true`, and an idle session
     Start,
     /// `verify` on 10 million events
     Verify,
@@ -87,6 +88,22 @@ enum Benchmark {
     Alert,
     /// The report and other exports of a million events
     Exports,
+    /// Reading 300 and 3,000 tool calls
+    Calls,
+    /// Reading 1,000 and 10,000 folder renames
+    Renames,
+    /// Reading 1 and 10 million different paths
+    Paths,
+    /// Storing a large file that grows by a line in each call
+    Appends,
+    /// How soon `run` gives the prompt back
+    Ending,
+    /// What `tail` costs while events stream in
+    Following,
+    /// The hook, against `cat`
+    Hook,
+    /// A program that is not recorded, beside idle sessions
+    Neighbours,
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
@@ -140,6 +157,14 @@ fn measure(arguments: &Arguments, staged: &Path) -> Result<()> {
             Benchmark::Tail => comfort::tail(&rig, report),
             Benchmark::Alert => comfort::alert(&rig, report),
             Benchmark::Exports => comfort::exports(&rig, &mut floods, report),
+            Benchmark::Calls => day::calls(&rig, report),
+            Benchmark::Renames => day::renames(&rig, report),
+            Benchmark::Paths => day::paths(&rig, report),
+            Benchmark::Appends => day::appends(&rig, report),
+            Benchmark::Ending => day::ending(&rig, report),
+            Benchmark::Following => day::following(&rig, report),
+            Benchmark::Hook => day::hook(&rig, report),
+            Benchmark::Neighbours => day::neighbours(&rig, report),
         };
         // The other figures took minutes, and are still worth having.
         if let Err(error) = result {

@@ -115,14 +115,14 @@ fn named_queries(rig: &Rig, store: &Store) -> Result<Vec<Vec<String>>> {
     Ok(list.iter().filter(|entry| entry["type"] == "query").filter_map(arguments).collect())
 }
 
-struct Repeated {
+pub struct Repeated {
     arguments: Vec<String>,
-    times: Samples,
-    peak_bytes: u64,
+    pub times: Samples,
+    pub peak_bytes: u64,
 }
 
 impl Repeated {
-    fn run(rig: &Rig, store: &Store, arguments: Vec<String>) -> Result<Self> {
+    pub fn run(rig: &Rig, store: &Store, arguments: Vec<String>) -> Result<Self> {
         let (mut times, mut peak_bytes, mut spent) = (Samples::default(), 0, 0.0);
         for _ in 0..rig.rounds {
             let timing = store.time(&arguments)?;
@@ -140,7 +140,7 @@ impl Repeated {
         self.times.median() < seconds && self.peak_bytes < 2 << 30
     }
 
-    fn text(&self) -> String {
+    pub fn text(&self) -> String {
         format!("{}, {}", self.times, mebibytes(self.peak_bytes))
     }
 }

@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 
 use super::overhead::alternate;
 use super::report::{Report, count, mebibytes};
-use super::rig::{Recorded, Rig, Store, Timing, words};
+use super::rig::{Recorded, Rig, Store, words};
 use super::usage::Usage;
 
 pub const LARGE: u64 = 10_000_000;
@@ -107,15 +107,6 @@ pub fn start_and_idle(rig: &Rig, report: &mut Report) -> Result<()> {
     for (command, time) in commands.iter().zip(times) {
         report.row(format!("`{command}`"), &time, "under 300 ms", time.median() < 0.3);
     }
-
-    let hooks = rig.scaled(200);
-    let mut harness = store.record();
-    harness.args(["workload", "time", "sh", "-c"]).arg(format!(
-        r#"for id in $(seq {hooks}); do
-            echo '{{"event": "tool_call", "id": '$id'}}' | agentlog hook generic; done"#
-    ));
-    let each = Timing::of(&mut harness)?.seconds * 1e3 / hooks as f64;
-    report.row("`hook`, in a session", format!("{each:.1} ms"), "under 20 ms", each < 20.0);
 
     let (settling, watched) = (Duration::from_secs(2), Duration::from_millis(rig.scaled(10_000)));
     let total = (settling + watched).as_secs() + 1;

@@ -10,8 +10,11 @@ use super::rig::Rig;
 const TICKS_A_SECOND: f64 = 100.0;
 
 /// Covers the launcher and the recorder's processes, and not the workload.
+#[derive(Default)]
 pub struct Usage {
     programs: [PathBuf; 2],
+    /// One process, in place of those that run `programs`.
+    only: Option<PathBuf>,
     /// The last reading of each thread, which still counts once it has ended, and its name.
     ticks: HashMap<PathBuf, (u64, String)>,
     /// The ring is a shared mapping, so it is not in this.
@@ -22,7 +25,11 @@ impl Usage {
     pub fn new(rig: &Rig) -> Self {
         let programs = ["bin/agentlog", "bin/agentlog-recorder"];
         let programs = programs.map(|name| rig.scratch.root().join(name));
-        Self { programs, ticks: HashMap::new(), recorder_peak_bytes: 0 }
+        Self { programs, ..Self::default() }
+    }
+
+    pub fn of(pid: u32) -> Self {
+        Self { only: Some(format!("/proc/{pid}").into()), ..Self::default() }
     }
 
     pub fn sample(&mut self) {
@@ -30,7 +37,7 @@ impl Usage {
         for process in fs::read_dir("/proc").into_iter().flatten().flatten() {
             let process = process.path();
             let Ok(program) = fs::read_link(process.join("exe")) else { continue };
-            if !self.programs.contains(&program) {
+            if !self.programs.contains(&program) && self.only.as_ref() != Some(&process) {
                 continue;
             }
             if program == self.programs[1] {

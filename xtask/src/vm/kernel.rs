@@ -30,8 +30,8 @@ impl Series {
     /// The tests of what this kernel lacks.
     pub fn skipped_tests(self) -> &'static [&'static str] {
         match self {
-            // Tracepoints for io_uring that the probes can read, and Landlock.
-            Self::Linux5_10 => &["capture::uring::", "what_a_sandbox_refuses"],
+            // Tracepoints for io_uring that the probes can read, Landlock and Multipath TCP.
+            Self::Linux5_10 => &["capture::uring::", "what_a_sandbox_refuses", "multipath_tcp"],
             _ => &[],
         }
     }

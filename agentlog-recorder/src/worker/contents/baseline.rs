@@ -101,7 +101,7 @@ impl Baseline {
     pub fn read(&mut self, folder: &Folder, pack: u32, offset: u32, size: u64) -> Option<&[u8]> {
         if self.open.as_ref().is_none_or(|(open, _)| *open != pack) {
             let name = &self.packs[pack as usize];
-            self.open = Some((pack, object::read_checked(folder.open(name).ok()?, name).ok()?));
+            self.open = Some((pack, folder.read(name)?));
         }
         self.open.as_ref()?.1.get(offset as usize..)?.get(..size as usize)
     }

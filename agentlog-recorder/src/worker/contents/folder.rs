@@ -4,6 +4,8 @@ use std::fs::File;
 use std::io;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use agentlog_ledger::contents::object;
+use agentlog_ledger::event::version::Missed;
 use agentlog_sys::channel::Channel;
 
 use crate::link::FileRequest;
@@ -22,8 +24,10 @@ impl Folder {
         self.ask_for_file(&FileRequest::Create(name.into()))
     }
 
-    pub(super) fn open(&self, name: &str) -> io::Result<File> {
-        self.ask_for_file(&FileRequest::Open(name.into()))
+    /// The content of an object.
+    pub(super) fn read(&self, name: &str) -> Option<Vec<u8>> {
+        let open = |name: &str| self.ask_for_file(&FileRequest::Open(name.into()));
+        object::read_checked(name, |name| open(name).map_err(|_| Missed::StoreFailed)).ok()
     }
 
     /// The start index of this user's newest session in the same workspace.

@@ -1,6 +1,6 @@
 //! Stores contents within a budget, and keeps credentials out of the store.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::io::{self, Write};
 use std::sync::Arc;
 
@@ -19,12 +19,21 @@ const LEAST_COST: u64 = 4096;
 /// Anything shorter could be an ordinary file by chance.
 const LEAST_SECRET: usize = 8;
 const MAX_CREDENTIALS: usize = 4096;
+/// From this size a version may be stored as a difference, if that is under an eighth of its base.
+const LARGE: usize = 64 << 10;
+const MAX_LARGE_REMEMBERED: usize = 4096;
 
 pub struct Storage {
     pub folder: Folder,
     /// How many more bytes may be stored.
     pub budget: u64,
+    /// How much of the budget is not to be touched for now.
+    pub reserve: u64,
     scrubber: Arc<Scrubber>,
+    /// The last whole object of each large file, and its size as stored.
+    bases: HashMap<Vec<u8>, (String, usize)>,
+    /// The name and the base of each large content, so that it has one name whatever the base is now.
+    large: HashMap<blake3::Hash, (String, Option<String>)>,
     secret: [u8; 32],
     /// Fingerprints, by which a credential file is known under another name.
     credentials: HashSet<String>,
@@ -36,11 +45,13 @@ pub struct Storage {
 pub struct Draft {
     pub content: Content,
     object: Option<Object>,
+    /// For a large file, its path and what its content is known by.
+    large: Option<(Vec<u8>, blake3::Hash)>,
 }
 
 impl From<Content> for Draft {
     fn from(content: Content) -> Self {
-        Self { content, object: None }
+        Self { content, object: None, large: None }
     }
 }
 
@@ -48,7 +59,18 @@ impl Storage {
     pub fn new(folder: Folder, scrubber: Arc<Scrubber>, budget: u64) -> io::Result<Self> {
         let mut secret = [0; 32];
         getrandom::fill(&mut secret).map_err(|error| io::Error::other(error.to_string()))?;
-        Ok(Self { folder, budget, scrubber, secret, credentials: HashSet::new(), is_broken: false })
+        let (bases, large, credentials) = Default::default();
+        Ok(Self {
+            folder,
+            budget,
+            reserve: 0,
+            scrubber,
+            bases,
+            large,
+            secret,
+            credentials,
+            is_broken: false,
+        })
     }
 
     /// Describes the outcome of reading the file that has `stamp`.
@@ -61,12 +83,29 @@ impl Storage {
         if let Some(content) = self.as_credential(path, stamp, bytes) {
             return content.into();
         }
-        let Ok(object) = Object::new(&self.secret, bytes) else {
+        let content = |name: &str, base| {
+            let (size, hash) = (Some(stamp.size), Some(name.into()));
+            Content { mode: stamp.mode(), size, hash, base, ..Content::default() }
+        };
+        let identity = (bytes.len() >= LARGE).then(|| blake3::keyed_hash(&self.secret, bytes));
+        if let Some((name, base)) = identity.and_then(|it| self.large.get(&it)) {
+            return content(name, base.clone()).into();
+        }
+        let difference = identity.and_then(|_| self.difference(path, bytes));
+        let Ok((object, base)) =
+            difference.map_or_else(|| Object::new(&self.secret, bytes).map(|it| (it, None)), Ok)
+        else {
             return missed(Missed::StoreFailed).into();
         };
-        let (size, hash) = (Some(stamp.size), Some(object.name.clone()));
-        let content = Content { mode: stamp.mode(), size, hash, ..Content::default() };
-        Draft { content, object: Some(object) }
+        let large = identity.map(|identity| (path.to_vec(), identity));
+        Draft { content: content(&object.name, base), object: Some(object), large }
+    }
+
+    fn difference(&self, path: &[u8], bytes: &[u8]) -> Option<(Object, Option<String>)> {
+        let (base, stored) = self.bases.get(path)?;
+        let object =
+            Object::difference(&self.secret, bytes, base, &self.folder.read(base)?).ok()?;
+        (object.frame.len() < stored / 8).then(|| (object, Some(base.clone())))
     }
 
     /// All that may be kept of a file, if it holds credentials. Even its size says too much.
@@ -93,11 +132,18 @@ impl Storage {
         self.scrubber.learn(&secrets, Author::User);
     }
 
-    pub fn commit(&mut self, Draft { content, object }: Draft) -> Content {
-        match object.map(|object| self.write(&object)) {
-            Some(Err(reason)) => Content { hash: None, missed: Some(reason), ..content },
-            _ => content,
+    pub fn commit(&mut self, Draft { content, object, large }: Draft) -> Content {
+        let Some(object) = object else { return content };
+        if let Err(reason) = self.write(&object) {
+            return Content { hash: None, base: None, missed: Some(reason), ..content };
         }
+        if let Some((path, identity)) = large.filter(|_| self.large.len() < MAX_LARGE_REMEMBERED) {
+            if content.base.is_none() {
+                self.bases.insert(path, (object.name.clone(), object.frame.len()));
+            }
+            self.large.insert(identity, (object.name, content.base.clone()));
+        }
+        content
     }
 
     /// Stores a text whose secrets have been replaced.
@@ -122,7 +168,11 @@ impl Storage {
             return Err(Missed::StoreFailed);
         }
         let cost = LEAST_COST.max(object.frame.len() as u64);
-        let left = self.budget.checked_sub(cost).ok_or(Missed::Limit)?;
+        let left = self
+            .budget
+            .checked_sub(cost)
+            .filter(|left| *left >= self.reserve)
+            .ok_or(Missed::Limit)?;
         match self.folder.create(&object.name) {
             Ok(mut file) => {
                 self.budget = left;

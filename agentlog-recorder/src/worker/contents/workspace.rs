@@ -26,6 +26,8 @@ const MAX_START_WEIGHT: usize = 22 << 20;
 /// The rest is for the files that the session creates.
 const MAX_WEIGHT: usize = 26 << 20;
 const VERSIONS_BUDGET: u64 = 512 << 20;
+/// The part of that which only files' first and last versions may use.
+const RESERVE: u64 = VERSIONS_BUDGET / 2;
 
 pub struct Workspace<F> {
     root: Vec<u8>,
@@ -205,13 +207,17 @@ impl<F: FnMut(Option<ProcessId>, Version)> Files<F> {
             (Some(before), Some(after)) => !is_same(&before.content, &after.content),
             (before, after) => before.is_some() || after.is_some(),
         };
+        let is_passing = before.is_some() && self.round.as_of.is_some();
         let before = before.filter(|_| is_changed).map(|draft| self.storage.commit(draft));
+        self.storage.reserve = if is_passing { RESERVE } else { 0 };
         let after = after.map(|draft| self.storage.commit(draft));
+        self.storage.reserve = 0;
 
         if let (Some(stamp), Some(content)) = (stamp, after.clone()) {
             // A file that was too quick is read again next time, and one that cannot be is not.
             let is_settled = match content.missed {
                 None | Some(Missed::Credential) => is_settled,
+                Some(Missed::Limit) => !is_passing,
                 Some(reason) => !matches!(reason, Missed::Overtaken | Missed::Gone),
             };
             let (state, seen) = (State::Known(content.into()), self.round.number);

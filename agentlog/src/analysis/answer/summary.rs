@@ -145,8 +145,8 @@ pub struct Activity {
     pub install_scripts: u64,
     pub not_ended: u64,
     pub privilege_gains: u64,
-    /// The services outside the tree that were given work.
     pub containers: u64,
+    /// The services outside the tree that were given work.
     pub hand_offs: Vec<String>,
     /// io_uring requests that have no event of their own.
     pub uring_requests: u64,

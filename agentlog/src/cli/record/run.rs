@@ -7,6 +7,7 @@ use std::process::ExitCode;
 
 use agentlog_ledger::store::Store;
 use agentlog_ledger::text::printable;
+use agentlog_sys::process::exit_at_once;
 use clap::{Args, ValueHint};
 use rustix::stdio::{dup2_stdin, dup2_stdout, stdin, stdout};
 
@@ -65,7 +66,8 @@ pub fn run(global: &Global, arguments: Arguments) -> ExitCode {
             if !quiet && (!launched || io::stderr().is_terminal()) {
                 summarise(&global.store, &session);
             }
-            ending.mirror().into()
+            // The summary may have left a query running.
+            exit_at_once(ending.mirror())
         }
         Err(error) => {
             report(&error);

@@ -22,7 +22,9 @@ impl Staging {
         // DuckDB would hold every line in memory, so this view comes straight from the ledger.
         let gaps = gaps::statement(&verified.report).map(|it| it.to_string());
         let mut file = EventsFile::new(File::create(staging.path("events"))?, gaps.clone())?;
-        events.each(verified, &events.options(false, true), |entry| file.add(&entry))?;
+        events.each(verified, &events.options(false, true), |entries| {
+            entries.iter().try_for_each(|it| file.add(it))
+        })?;
         file.finish()?;
 
         let paths: Vec<_> = layout::views().map(|view| staging.path(view)).collect();

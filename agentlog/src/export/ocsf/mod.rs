@@ -1,22 +1,25 @@
 //! Maps ledger lines and findings to events of the Open Cybersecurity Schema Framework.
 
 mod agent;
+mod event;
 mod network;
 mod system;
 
+use std::borrow::Cow;
 use std::io::{self, Write};
+use std::sync::Arc;
 
 use agentlog_ledger::event::Payload;
 use agentlog_ledger::event::claim::{Statement, Verdict};
 use agentlog_ledger::event::net::Outcome;
 use agentlog_ledger::store::Verified;
+use serde::Serialize;
 use serde_json::{Map, Value, json};
 
+use self::event::{Actor, Event, Metadata, Uid, Unmapped};
 use super::gaps;
 use crate::present::json::write_line;
 use crate::present::timeline::{Entry, Item};
-
-const VERSION: &str = "1.8.0";
 
 /// An id and its caption.
 type Named = (u32, &'static str);
@@ -37,11 +40,20 @@ struct Mapped<'a> {
 /// Writes some of a session's entries, one a line.
 pub fn write(verified: &Verified, entries: &[Entry], mut out: &mut dyn Write) -> io::Result<()> {
     let mapper = Mapper::new(verified);
-    entries.iter().try_for_each(|entry| write_line(&mut out, &mapper.event(entry)))
+    let is_same_actor = |one: &Entry, next: &Entry| {
+        let program = |it: &Entry| it.actor.as_ref().map(|actor| Arc::as_ptr(&actor.program));
+        one.process == next.process && program(one) == program(next)
+    };
+    for run in entries.chunk_by(is_same_actor) {
+        let mut process = json!(system::own_process(&run[0]));
+        drop_nulls(&mut process);
+        run.iter().try_for_each(|entry| write_line(&mut out, &mapper.event(entry, &process)))?;
+    }
+    Ok(())
 }
 
 /// Maps the entries of one session, in any order.
-pub struct Mapper {
+struct Mapper {
     device: Value,
     user: Value,
     verdict: &'static str,
@@ -49,66 +61,63 @@ pub struct Mapper {
 }
 
 impl Mapper {
-    pub fn new(Verified { session, report }: &Verified) -> Self {
+    fn new(Verified { session, report }: &Verified) -> Self {
         let intro = session.intro();
         // A bundle may withhold the host's name, but never the id of its store.
-        let device = json!({
+        let mut device = json!({
             "type_id": 0,
             "hostname": intro.host.as_ref().map(|host| &host.name),
             "uid": session.header().map_or(session.id(), |header| header.store),
         });
         let user = intro.user.as_ref();
-        let user = user.map(|user| json!({"name": user.name, "uid": user.uid.to_string()}));
+        let mut user =
+            json!(user.map(|user| json!({"name": user.name, "uid": user.uid.to_string()})));
+        [&mut device, &mut user].into_iter().for_each(drop_nulls);
         let withheld = gaps::withheld(report).map(|counts| json!(counts));
-        Self { device, user: user.into(), verdict: report.verdict.name(), withheld }
+        Self { device, user, verdict: report.verdict.name(), withheld }
     }
 
     /// A line that no class describes is a Base Event, so that nothing is left out.
-    pub fn event(&self, entry: &Entry) -> Value {
-        let Mapped { class, activity, fields } =
+    fn event<'a>(&'a self, entry: &'a Entry, process: &'a Value) -> impl Serialize {
+        let Mapped { class, activity, mut fields } =
             self.classify(entry).unwrap_or_else(|| base(entry, INFORMATIONAL));
-        let mut event = json!({
-            "class_uid": class.0,
-            "class_name": class.1,
-            "category_uid": class.0 / 1000,
-            "activity_id": activity.0,
-            "activity_name": activity.1,
-            "type_uid": class.0 * 100 + activity.0,
-            "time": entry.time.as_millisecond(),
-            "message": format!("{} {}", entry.kind(), entry.summary()).trim_end(),
-            "status_code": entry.error(),
-            "metadata": {
-                "version": VERSION,
-                "product": {
-                    "name": "agentlog",
-                    "vendor_name": "agentlog",
-                    "version": env!("CARGO_PKG_VERSION"),
-                },
-                // Only with this profile can every class have an actor and a device.
-                "profiles": ["host"],
-                "uid": uid(entry),
-                "correlation_uid": *entry.session,
-                "sequence": entry.seq,
-                "event_code": entry.kind(),
+        drop_nulls(&mut fields);
+        let mut own = |name: &str| fields.as_object_mut().and_then(|it| it.shift_remove(name));
+        let (mut metadata, mut actor) =
+            (own("metadata").unwrap_or_default(), own("actor").unwrap_or_default());
+        let take = |object: &mut Value, name: &str| object.get_mut(name).map(Value::take);
+        let status = status(entry);
+        let mut message = format!("{} {}", entry.kind(), entry.summary());
+        message.truncate(message.trim_end().len());
+        Event {
+            class_uid: class.0,
+            class_name: class.1,
+            category_uid: class.0 / 1000,
+            activity_id: activity.0,
+            activity_name: activity.1,
+            type_uid: class.0 * 100 + activity.0,
+            time: entry.time.as_millisecond(),
+            message,
+            status_code: entry.error(),
+            metadata: Metadata::of(entry, uid(entry), take(&mut metadata, "labels")),
+            device: &self.device,
+            actor: Actor {
+                session: Uid { uid: &entry.session },
+                user: &self.user,
+                process: take(&mut actor, "process").map_or(Cow::Borrowed(process), Cow::Owned),
+                app_name: take(&mut actor, "app_name"),
             },
-            "device": self.device,
-            "actor": {
-                "session": {"uid": *entry.session},
-                "user": self.user,
-                "process": system::own_process(entry),
+            severity_id: own("severity_id").unwrap_or(INFORMATIONAL.0.into()),
+            severity: own("severity").unwrap_or_else(|| INFORMATIONAL.1.into()),
+            status_id: own("status_id").unwrap_or(status.0.into()),
+            status: own("status").unwrap_or_else(|| status.1.into()),
+            fields,
+            unmapped: Unmapped {
+                verdict: self.verdict,
+                withheld: self.withheld.as_ref(),
+                line: entry.data_to_write(),
             },
-        });
-        merge(&mut event, severity(INFORMATIONAL));
-        merge(&mut event, status(entry));
-        merge(&mut event, fields);
-        drop_nulls(&mut event);
-        let mut unmapped = json!({"verdict": self.verdict});
-        if let Some(withheld) = &self.withheld {
-            unmapped["withheld"] = withheld.clone();
         }
-        unmapped["line"] = entry.data();
-        event["unmapped"] = unmapped;
-        event
     }
 
     fn classify<'a>(&self, entry: &'a Entry) -> Option<Mapped<'a>> {
@@ -173,7 +182,7 @@ fn severity((id, name): Named) -> Value {
     json!({"severity_id": id, "severity": name})
 }
 
-fn status(entry: &Entry) -> Value {
+fn status(entry: &Entry) -> Named {
     const UNKNOWN: Named = (0, "Unknown");
     const SUCCESS: Named = (1, "Success");
     const FAILURE: Named = (2, "Failure");
@@ -182,7 +191,7 @@ fn status(entry: &Entry) -> Value {
         Outcome::Refused | Outcome::Failed => FAILURE,
         Outcome::Pending => UNKNOWN,
     };
-    let (id, name) = match entry.payload() {
+    match entry.payload() {
         _ if entry.error().is_some() => FAILURE,
         Some(Payload::Open(open)) if open.unconfirmed => UNKNOWN,
         Some(Payload::Change(change)) if change.unconfirmed => UNKNOWN,
@@ -198,8 +207,7 @@ fn status(entry: &Entry) -> Value {
         // It may have failed in a way that this release cannot read.
         Some(Payload::Unknown(_)) if entry.group().is_some() => UNKNOWN,
         _ => SUCCESS,
-    };
-    json!({"status_id": id, "status": name})
+    }
 }
 
 /// Adds `fields` to `event`. Of an object that both have, each field is replaced whole.

@@ -55,7 +55,9 @@ fn file(
     renamed: Option<&Location>,
 ) -> Mapped<'static> {
     let object = |file: &Location| file_object(file.real_path(), file_type);
-    let fields = json!({"file": object(file), "file_result": renamed.map(object)});
+    // Most events come this way, and `json!` would copy each object.
+    let objects = [("file", Some(file)), ("file_result", renamed)].into_iter();
+    let fields = objects.filter_map(|(name, file)| Some((name, object(file?)))).collect();
     Mapped { class: FILE_ACTIVITY, activity, fields }
 }
 

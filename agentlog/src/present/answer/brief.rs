@@ -1,6 +1,9 @@
 //! The three lines that `run` ends with.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
+use std::sync::mpsc;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use agentlog_ledger::store::{Session, Verified};
 use agentlog_ledger::wording::count;
@@ -33,31 +36,61 @@ const FRAME: [&str; 15] = [
 const SYSTEM: [&str; 6] =
     ["/usr/", "/bin/", "/lib", "/etc/ld.so.", "/etc/locale.", "/etc/localtime"];
 
+/// How long a person waits for the prompt.
+const PATIENCE: Duration = Duration::from_millis(800);
+/// A script's log should not depend on how busy the machine is, so there size decides.
+const MOST_EVENTS: u64 = 20_000;
+
 /// Prints a session's verdict, its gravest finding and the command to type next, on stderr.
+///
+/// It leaves out what would take long, and may return while a thread is still in DuckDB.
 pub fn print_brief(session: Session) -> Result<()> {
+    let id = session.id().short();
+    let mut rows = [
+        format!("session {id}: recorded"),
+        "the findings take longer to work out".into(),
+        format!("next: agentlog show {id}"),
+    ];
+    let deadline = io::stderr().is_terminal().then(|| Instant::now() + PATIENCE);
+    let (sender, updates) = mpsc::channel();
+    thread::spawn(move || {
+        let update = |row, text| drop(sender.send(Ok((row, text))));
+        work_out(session, update).unwrap_or_else(|error| drop(sender.send(Err(error))));
+    });
+    let left = || deadline.map_or(Duration::MAX, |it| it.saturating_duration_since(Instant::now()));
+    while let Ok(update) = updates.recv_timeout(left()) {
+        let (row, text): (usize, String) = update?;
+        rows[row] = text;
+    }
+    Ok(io::stderr().write_all(rows.map(|row| format!("agentlog: {row}\n")).concat().as_bytes())?)
+}
+
+/// Gives each row's number and its text, as soon as that is known.
+fn work_out(session: Session, update: impl Fn(usize, String)) -> Result<()> {
     let id = session.id().short();
     let verified = Verified { report: session.check()?, session };
     let record = Record::of(&verified);
-    let mut next = format!("agentlog show {id}");
+    let verdict = excerpt(&summary::verdict(&record), 200);
+    update(0, format!("session {id}: {verdict}, {}", count(record.events, "event")));
+    if record.events > MOST_EVENTS {
+        return Ok(());
+    }
     // Running the rules would take many times as long as such a command did.
-    let found = if record.gaps.is_whole() && only_read_system_files(&verified)? {
-        "one process, which only read system files".to_owned()
+    if record.gaps.is_whole() && only_read_system_files(&verified)? {
+        update(1, "one process, which only read system files".into());
     } else {
         let database = Database::open([verified.clone()])?;
         let all = Finding::without_chains(&database)?;
         let tally = findings::tally_within(&all, &Coverage::of(&database, &verified)?);
         match all.iter().find(|it| it.stands() && it.severity > Severity::Low) {
             Some(Finding { seq, summary, .. }) => {
-                next += &format!(", or agentlog why {id} {seq}");
-                format!("findings: {tally}; #{seq} {}", excerpt(summary, 120))
+                update(1, format!("findings: {tally}; #{seq} {}", excerpt(summary, 120)));
+                update(2, format!("next: agentlog show {id}, or agentlog why {id} {seq}"));
             }
-            None => format!("findings: {tally}"),
+            None => update(1, format!("findings: {tally}")),
         }
-    };
-    let (verdict, events) =
-        (excerpt(&summary::verdict(&record), 200), count(record.events, "event"));
-    let rows = [format!("session {id}: {verdict}, {events}"), found, format!("next: {next}")];
-    Ok(io::stderr().write_all(rows.map(|row| format!("agentlog: {row}\n")).concat().as_bytes())?)
+    }
+    Ok(())
 }
 
 fn only_read_system_files(verified: &Verified) -> Result<bool> {

@@ -5,11 +5,13 @@ use std::sync::Arc;
 use agentlog_ledger::event::{self, Group, Line, Payload, ProcessId};
 use agentlog_ledger::text::printable;
 use jiff::Timestamp;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::describe::summary;
 use super::narrator::{Actor, Narrator, Peer};
+use crate::present::json;
 
 #[derive(Clone, Debug)]
 pub struct Entry {
@@ -123,6 +125,23 @@ impl Entry {
             Item::Finding(finding) => finding.data.clone(),
             Item::Record { data, .. } => data.clone(),
         }
+    }
+
+    /// As [`Self::data`], without parsing a line that would be written again just as it is.
+    pub fn data_to_write(&self) -> impl Serialize {
+        #[derive(Serialize)]
+        #[serde(untagged)]
+        enum Data<'a> {
+            Sealed(&'a RawValue),
+            Parsed(Value),
+        }
+        let sealed = match &self.item {
+            Item::Line(Line { payload: Payload::Open(_), .. }, text) => Some(&**text),
+            _ => None,
+        };
+        let sealed = sealed.filter(|text| json::is_plain(text) && !text.contains('\\'));
+        let sealed = sealed.and_then(|text| serde_json::from_str(text).ok());
+        sealed.map_or_else(|| Data::Parsed(self.data()), Data::Sealed)
     }
 
     pub fn summary(&self) -> String {

@@ -1,0 +1,213 @@
+//! What grows through a working day: each workload at a usual size, and at ten times that.
+
+use std::fs;
+use std::io::{BufRead, BufReader};
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+
+use super::overhead::alternate;
+use super::reading::Repeated;
+use super::report::{Report, count, mebibytes};
+use super::rig::{Rig, Store, Timing, words};
+use super::usage::Usage;
+use crate::shell::{self, Run};
+
+/// A folder of the benchmarks' user that nothing else has used.
+fn new_workspace(rig: &Rig, store: &Store) -> Result<PathBuf> {
+    let folder = rig.scratch.home().join(store.path.file_name().context("a store has a name")?);
+    fs::create_dir(&folder)?;
+    std::os::unix::fs::chown(&folder, Some(rig.uid), Some(rig.uid))?;
+    Ok(folder)
+}
+
+fn agent(store: &Store, calls: u64, script: &str) -> Command {
+    let mut session = store.record();
+    session.args([
+        "sh",
+        "-ec",
+        include_str!("../../bench/day.sh"),
+        "sh",
+        &calls.to_string(),
+        script,
+    ]);
+    session
+}
+
+/// Records a workload at both sizes, and gives a row for each command. `is_met` gets the two runs.
+fn compare(
+    rig: &Rig,
+    report: &mut Report,
+    (what, usual): (&str, u64),
+    record: impl Fn(&Store, u64) -> Command,
+    commands: &[&str],
+    (target, is_met): (&str, fn(&Repeated, &Repeated) -> bool),
+) -> Result<()> {
+    let sizes = [usual, usual * 10].map(|size| rig.scaled(size));
+    let stores = sizes.map(|_| rig.new_store());
+    for (store, size) in stores.iter().zip(sizes) {
+        record(store, size).current_dir(new_workspace(rig, store)?).run_quietly()?;
+    }
+    for command in commands {
+        let [small, large] = stores.each_ref().map(|it| Repeated::run(rig, it, words(command)));
+        let (small, large) = (small?, large?);
+        let ratio = large.times.median() / small.times.median();
+        report.row(
+            format!("`{command}`, {} and {} {what}", count(sizes[0]), count(sizes[1])),
+            format!("{}, and {}: {ratio:.1}x", small.text(), large.text()),
+            target,
+            is_met(&small, &large),
+        );
+    }
+    Ok(())
+}
+
+pub fn calls(rig: &Rig, report: &mut Report) -> Result<()> {
+    let record = |store: &Store, calls| agent(store, calls, "workload execs 8; : >file");
+    let is_met = |small: &Repeated, large: &Repeated| {
+        large.times.median() < f64::min(2.0, 4.0 * small.times.median())
+    };
+    let commands = ["show", "why last 150", "tree", "diff"];
+    compare(rig, report, ("tool calls", 300), record, &commands, ("under 2 s and 4x", is_met))
+}
+
+pub fn renames(rig: &Rig, report: &mut Report) -> Result<()> {
+    let record = |store: &Store, folders: u64| {
+        let mut session = store.record();
+        session.args(["workload", "renames", &folders.to_string()]);
+        session
+    };
+    let is_met =
+        |small: &Repeated, large: &Repeated| large.times.median() < 10.0 * small.times.median();
+    compare(rig, report, ("folder renames", 1000), record, &["show"], ("under 10x", is_met))
+}
+
+pub fn paths(rig: &Rig, report: &mut Report) -> Result<()> {
+    let record = |store: &Store, paths: u64| {
+        let mut session = store.record();
+        session.args(["workload", "misses", &paths.to_string()]);
+        session
+    };
+    let is_met = |_: &Repeated, large: &Repeated| large.peak_bytes < 1 << 30;
+    let commands = ["show", "export --format html -o paths.html"];
+    compare(rig, report, ("different paths", 1_000_000), record, &commands, ("under 1 GiB", is_met))
+}
+
+pub fn appends(rig: &Rig, report: &mut Report) -> Result<()> {
+    for calls in [33, 330].map(|calls| rig.scaled(calls)) {
+        let store = rig.new_store();
+        let workspace = new_workspace(rig, &store)?;
+        let mut fill = store.command("setpriv");
+        fill.args(&rig.as_user()[1..]).args([
+            "sh",
+            "-c",
+            "head -c 1500000 /dev/urandom | basenc --base16 >log",
+        ]);
+        fill.current_dir(&workspace).run()?;
+        // The pause is a model's, in which the recorder reads the file.
+        agent(&store, calls, "echo $0 >>log")
+            .env("PAUSE", "0.15")
+            .current_dir(workspace)
+            .run_quietly()?;
+        let files = shell::files(&store.path.join("sessions"))?;
+        let bytes = files.iter().map(|file| Ok(file.metadata()?.len())).sum::<Result<u64>>()?;
+        let kept = ["query", "--format=csv", "SELECT count(*) FROM changes WHERE missed IS NULL"];
+        let kept = store.command("agentlog").args(kept).read()?;
+        report.row(
+            format!("A line appended to a 3 MB file, {calls} times"),
+            format!("{}, with {} versions", mebibytes(bytes), kept.lines().last().unwrap_or("")),
+            "under 20 MiB",
+            bytes < 20 << 20,
+        );
+    }
+    Ok(())
+}
+
+/// From the command's last output until `run` has gone, on a terminal.
+pub fn ending(rig: &Rig, report: &mut Report) -> Result<()> {
+    for opens in [100_000, 1_000_000].map(|opens| rig.scaled(opens)) {
+        let (store, work) = (rig.new_store(), rig.opens(opens, 1, rig.files()).join(" "));
+        let line = format!("agentlog run --user {} -- sh -c '{work}; echo done'", rig.uid);
+        let mut terminal = store.command("script");
+        terminal.args(["--quiet", "--command", &line, "/dev/null"]);
+        let mut terminal = terminal.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+        let mut lines = BufReader::new(terminal.stdout.take().context("no pipe")?).lines();
+        lines
+            .find(|line| line.as_ref().is_ok_and(|it| it.trim() == "done"))
+            .context("it failed")??;
+        let done = Instant::now();
+        lines.for_each(drop);
+        let waited = done.elapsed().as_secs_f64();
+        terminal.wait()?;
+        let name = format!("The end of `run`, after {} opens", count(opens));
+        report.row(name, format!("{waited:.2} s"), "under 1 s", waited < 1.0);
+    }
+    Ok(())
+}
+
+pub fn following(rig: &Rig, report: &mut Report) -> Result<()> {
+    for seconds in [600, 6_000].map(|hundredths| rig.scaled(hundredths).div_ceil(100)) {
+        let (store, work) = (rig.new_store(), rig.opens(600, 1, rig.files()).join(" "));
+        let script = format!("echo; for _ in $(seq {seconds}0); do {work}; sleep 0.09; done");
+        let mut session =
+            store.record().args(["sh", "-c", &script]).stdout(Stdio::piped()).spawn()?;
+        BufReader::new(session.stdout.take().context("no pipe")?).lines().next();
+        let mut tail = store.command("agentlog").arg("tail").stdout(Stdio::null()).spawn()?;
+        let (mut usage, began) = (Usage::of(tail.id()), Instant::now());
+        while session.try_wait()?.is_none() {
+            usage.sample();
+            sleep(Duration::from_millis(100));
+        }
+        let share = usage.processor_seconds() / began.elapsed().as_secs_f64() * 100.0;
+        ensure!(tail.wait()?.success(), "tail failed");
+        let name = format!("`tail`, for {seconds} s at 6,000 events a second");
+        report.row(name, format!("{share:.0}% of a core"), "under 15%", share < 15.0);
+    }
+    Ok(())
+}
+
+pub fn hook(rig: &Rig, report: &mut Report) -> Result<()> {
+    let (store, hooks) = (rig.new_store(), rig.scaled(200));
+    let times = alternate(rig, &["cat >/dev/null", "agentlog-hook generic"], |program| {
+        let mut harness = store.record();
+        harness.args(["workload", "time", "sh", "-c"]).arg(format!(
+            r#"for id in $(seq {hooks}); do echo '{{"event": "tool_call", "id": '$id'}}' | {program}; done"#
+        ));
+        Ok(Timing::of(&mut harness)?.seconds / hooks as f64)
+    })?;
+    let ratio = times[1].median() / times[0].median();
+    let figure = format!("{:.1} ms, {ratio:.1}x `cat`", times[1].median() * 1e3);
+    report.row("The hook, in a session", figure, "at most 3x", ratio <= 3.0);
+    Ok(())
+}
+
+pub fn neighbours(rig: &Rig, report: &mut Report) -> Result<()> {
+    let store = rig.new_store();
+    let times = alternate(rig, &[1, 8], |count| {
+        let start = |_| {
+            let mut session = store.record();
+            session.args(["sh", "-c", "echo; read -r _ || :"]).stdin(Stdio::piped());
+            let mut session = session.stdout(Stdio::piped()).spawn()?;
+            BufReader::new(session.stdout.take().context("no pipe")?).lines().next();
+            Ok(session)
+        };
+        let sessions = (0..count).map(start).collect::<Result<Vec<_>>>()?;
+        let mut stranger = rig.scratch.command("workload");
+        let timing =
+            Timing::of(stranger.arg("time").args(rig.opens(rig.scaled(100_000), 1, rig.files())));
+        sessions.into_iter().try_for_each(|mut session| session.wait().map(drop))?;
+        Ok(timing?.seconds)
+    })?;
+    let ratio = times[1].median() / times[0].median();
+    let figure = format!("{ratio:.2}x its time beside one");
+    report.row(
+        "Opens that are not recorded, beside 8 idle sessions",
+        figure,
+        "at most 1.2x",
+        ratio <= 1.2,
+    );
+    Ok(())
+}
