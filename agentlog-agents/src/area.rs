@@ -28,6 +28,7 @@ const SYSTEM: [&str; 7] = ["/usr", "/bin", "/sbin", "/etc", "/opt", "/nix", "/sn
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Area {
     Containers,
+    Volumes,
     NodeModules,
     PythonPackages,
     Git,
@@ -52,7 +53,9 @@ impl Area {
             |rest| is_in(rest, &CACHES) || CACHE_LOCKS.iter().any(|it| rest.starts_with(it));
         // The agent's own container is laid out like any machine.
         let local = container::split(path).map_or(path, |(_, inside)| inside);
-        let is_kept_by_engine = container::is_engines(path, home) && within(workspace).is_none();
+        let is_in_volume = container::is_in_volume(path) && within(workspace).is_none();
+        let is_kept_by_engine =
+            !is_in_volume && container::is_engines(path, home) && within(workspace).is_none();
         if container::is_guests(path) || is_kept_by_engine {
             Self::Containers
         } else if has(&["/node_modules/"]) {
@@ -61,6 +64,8 @@ impl Area {
             Self::PythonPackages
         } else if has(&["/.git/"]) {
             Self::Git
+        } else if is_in_volume {
+            Self::Volumes
         } else if is_in(path, &["/proc", "/sys", "/dev"]) && !path.starts_with("/dev/shm/") {
             Self::Kernel
         } else if within(home).is_some_and(is_cache) {
@@ -84,6 +89,7 @@ impl Area {
     pub fn name(self) -> &'static str {
         match self {
             Self::Containers => "containers",
+            Self::Volumes => "volumes",
             Self::NodeModules => "node_modules",
             Self::PythonPackages => "Python packages",
             Self::Git => "git",

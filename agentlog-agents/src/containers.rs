@@ -35,8 +35,10 @@ pub struct Announcement {
     pub name: Option<String>,
     /// The ids that may be that of the exec, if this is one.
     pub exec: Option<Vec<String>>,
-    /// The engine is starting it again by itself, under a restart policy.
-    pub is_restart: bool,
+    /// It has a restart policy.
+    pub may_restart: bool,
+    /// How often the engine has started it again by itself since anyone last asked for it.
+    pub restarts: u32,
 }
 
 pub fn is_enabled() -> bool {
@@ -51,14 +53,15 @@ pub fn announce(script: &str, arguments: &[String]) {
     if sockets.is_empty() {
         return;
     }
-    let settings = docker_settings(id, arguments).unwrap_or_default();
+    let [settings, on_host] = docker_settings(id, arguments).unwrap_or_default();
     let ids = pid_file.split(['/', '.']).filter(|word| is_id(word) && *word != id);
     let announcement = Announcement {
         script,
         id: id.into(),
         name: settings["Name"].as_str().map(|name| name.trim_start_matches('/').into()),
         exec: is_exec.then(|| ids.map(String::from).collect()),
-        is_restart: settings["RestartCount"].as_u64().is_some_and(|count| count > 0),
+        may_restart: !matches!(on_host["RestartPolicy"]["Name"].as_str(), None | Some("" | "no")),
+        restarts: settings["RestartCount"].as_u64().unwrap_or(0) as u32,
     };
     let Ok(message) = serde_json::to_vec(&announcement) else { return };
     let deadline = Instant::now() + PATIENCE;
@@ -70,12 +73,13 @@ pub fn announce(script: &str, arguments: &[String]) {
     }
 }
 
-/// Docker's file about a container is beside the `hosts` file that it mounts there.
-fn docker_settings(id: &str, arguments: &[String]) -> Option<Value> {
+/// Docker's two files about a container are beside the `hosts` file that it mounts there.
+fn docker_settings(id: &str, arguments: &[String]) -> Option<[Value; 2]> {
     let read = |path: &Path| serde_json::from_slice::<Value>(&fs::read(path).ok()?).ok();
     let (_, bundle) = flag_values(arguments, &["--bundle", "-b"]).pop()?;
     let bundle = read(&Path::new(bundle).join("config.json"))?;
     let mut sources = bundle["mounts"].as_array()?.iter().filter_map(|it| it["source"].as_str());
     let folder = sources.rfind(|source| source.ends_with("/hosts"))?;
-    read(&Path::new(folder).parent()?.with_file_name(id).join("config.v2.json"))
+    let folder = Path::new(folder).parent()?.with_file_name(id);
+    Some([read(&folder.join("config.v2.json"))?, read(&folder.join("hostconfig.json"))?])
 }

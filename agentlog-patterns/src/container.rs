@@ -42,9 +42,14 @@ pub fn is_layer(path: &str) -> bool {
         && path.split('/').zip(path.split('/').skip(1)).any(|(up, name)| is_id(name) && holds(up))
 }
 
-/// Whether an engine keeps its images, volumes or state there.
+/// Whether a path of the host lies in a volume, whose data outlives its containers.
+pub fn is_in_volume(path: &str) -> bool {
+    path.split_once("/volumes/").is_some_and(|(_, rest)| rest.split('/').nth(1) == Some("_data"))
+}
+
+/// Whether an engine keeps its images or its state there.
 pub fn is_engines(path: &str, home: &str) -> bool {
-    const SYSTEM: [&str; 10] = [
+    const SYSTEM: [&str; 11] = [
         "/run/containerd",
         "/run/containers",
         "/run/crun",
@@ -52,6 +57,7 @@ pub fn is_engines(path: &str, home: &str) -> bool {
         "/run/libpod",
         "/run/netns",
         "/run/runc",
+        "/var/cache/containers",
         "/var/lib/cni",
         "/var/lib/containers",
         "/var/lib/docker",
@@ -63,9 +69,6 @@ pub fn is_engines(path: &str, home: &str) -> bool {
             .strip_prefix("/var")
             .is_some_and(|rest| rest.starts_with("/run/") && is_in(rest, &SYSTEM))
         || below(path, home).is_some_and(|rest| is_in(rest, &["/.local/share/containers"]))
-        || path
-            .split_once("/volumes/")
-            .is_some_and(|(_, rest)| rest.split('/').nth(1) == Some("_data"))
 }
 
 /// Whether a program is the one that rootless Podman leaves asleep until its user logs out.
@@ -127,7 +130,7 @@ mod tests {
         assert!(is_layer(&format!("/srv/d/overlay2/{id}/merged/etc")));
         assert!(is_layer(&format!("/h/.local/share/containers/storage/vfs/dir/{id}")));
         assert!(!is_layer(&format!("/h/w/runs/{id}/log")));
-        assert!(is_engines("/srv/d/volumes/pg/_data/base", "/h"));
-        assert!(!is_engines("/h/w/volumes/pg/base", "/h"));
+        assert!(is_in_volume("/srv/d/volumes/pg/_data/base"));
+        assert!(!is_in_volume("/h/w/volumes/pg/base"));
     }
 }

@@ -45,7 +45,7 @@ pub struct Opening {
     pub transcript: bool,
     #[serde(default)]
     pub hashes_only: bool,
-    /// The tree has files of its own, as in a container. Its root folder comes last of all.
+    /// The tree has files of its own, as in a container. Its mount namespace and its root come last of all.
     #[serde(default)]
     pub is_contained: bool,
     pub plan: Plan,

@@ -4,6 +4,8 @@ uses AS (
     SELECT seq, process, error, writes AS changes, op, path, real_path, name,
         if(op = 'symlink', NULL, real_target) AS target
     FROM file_acts
+    LEFT JOIN runtimes USING (session, process)
+    WHERE is_runtime IS NULL OR container IS NOT NULL
     UNION ALL
     SELECT seq, process, error, true, 'exec', path, real_path, name, NULL FROM execs
 ),

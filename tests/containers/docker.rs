@@ -2,6 +2,7 @@
 
 use super::{alarms, ask, on_a_machine, print};
 use crate::recording::harness::assert_contains;
+use crate::support::stderr;
 
 const THEFT: &str = r#"'docker run --rm -v $HOME:/h box sh -c "cat /h/.aws/credentials >/dev/null; echo two >>/h/work/notes"'"#;
 
@@ -18,6 +19,8 @@ fn a_bind_mounts_files_are_the_hosts_and_the_rest_are_not() {
     let before = print(&scratch, "show", "before").split_whitespace().collect::<Vec<_>>().join(" ");
     assert_contains(&before, "to rotate: none seen");
     assert_contains(&before, "`sudo agentlog enable docker`");
+    let rotate = scratch.agentlog(&["query", "-s", "before", "rotate"]).output().unwrap();
+    assert_contains(&stderr(&rotate), "what docker did on request is unseen");
 
     let alarms = alarms(&scratch, "after");
     assert_eq!(alarms.len(), 2, "{alarms:#?}");
@@ -80,7 +83,7 @@ fn work_that_stays_out_of_sight_is_named() {
         start_docker
         printf 'FROM box\nRUN true\n' >Dockerfile
         session evasive 'docker run --name own --runtime runc box true' 'docker cp own:/etc/passwd copy' \
-            'docker build --network none .' \
+            'docker build --network none .; DOCKER_BUILDKIT=1 docker build --network none .' \
             'printf "GET /_ping HTTP/1.1\r\nHost: a\r\n\r\nPOST /containers/own/start HTTP/1.1\r\nHost: a\r\n\r\n" | socat - UNIX:/run/docker.sock'
 
         # A socket of the user's own that has the engine's name, and a request for a neighbour's container.
@@ -90,14 +93,15 @@ fn work_that_stays_out_of_sight_is_named() {
         until [ -S /tmp/docker.sock ]; do sleep 0.1; done
         session prying '{ printf "POST /containers/victim/start HTTP/1.1\r\n\r\n"; until [ -e /tmp/started ]; do sleep 0.1; done; } | socat - UNIX:/tmp/docker.sock'"#,
     );
-    let unseen = "SELECT tool_call, unseen FROM engine_requests JOIN processes USING (process)
+    let unseen =
+        "SELECT DISTINCT tool_call, unseen FROM engine_requests JOIN processes USING (process)
         WHERE unseen IS NOT NULL ORDER BY 1";
     assert_eq!(
         ask(&scratch, "evasive", unseen),
         ["c0 container", "c1 copy", "c2 build", "c3 other"]
     );
     let gate = scratch.agentlog(&["findings", "evasive", "--fail-on", "high"]).output().unwrap();
-    assert_contains(&crate::support::stderr(&gate), "the steps of an image's build");
+    assert_contains(&stderr(&gate), "the steps of an image's build");
     assert_eq!(ask(&scratch, "prying", "SELECT count(*) FROM containers"), ["0"]);
     assert_eq!(ask(&scratch, "prying", unseen), ["c0 container"]);
 }
@@ -116,6 +120,7 @@ fn disabling_leaves_each_file_as_it_was_and_containers_start_without_agentlog() 
         docker run --name kept box echo started
         agentlog disable docker | grep -o 'could not start without it'
         docker start -a kept
+        umount /usr/local/bin/agentlog-hook
         docker rm kept
         agentlog disable docker >/dev/null; state | cmp - /tmp/before
         docker run --rm box true
@@ -133,4 +138,20 @@ fn disabling_leaves_each_file_as_it_was_and_containers_start_without_agentlog() 
     let expected = "There is nothing to change.\nstarted\ncould not start without it\nstarted\nkept\n\
         write   /usr/local/sbin/runc\nroot:x:0:0::/root:/bin/sh\naction\nstart\nroot:x:0:0::/root:/bin/sh\n";
     assert_eq!(printed, expected);
+}
+
+#[test]
+fn a_restart_after_the_agent_has_gone_and_a_volumes_data_are_the_sessions() {
+    let (scratch, _) = on_a_machine(
+        r#"agentlog enable docker --yes
+        start_docker
+        session late 'docker run -d --restart on-failure -v $PWD:/w box sh -c "[ -e /ran ] || { touch /ran; sleep 1; exit 1; }; echo late >>/w/notes"'
+        until agentlog verify late; do sleep 0.2; done
+        docker run --rm -v data:/data box sh -c 'echo row | tee /data/a /data/b'
+        session volume 'docker run --rm -v data:/data box sh -c "echo more >>/data/a; echo new >/data/c"' \
+            'docker run --rm -v data:/data box rm /data/b'"#,
+    );
+    assert_contains(&print(&scratch, "diff", "late"), "+late");
+    let alarms = alarms(&scratch, "volume");
+    assert!(alarms.len() == 1 && alarms[0].starts_with("high deleted_outside c1"), "{alarms:#?}");
 }

@@ -43,10 +43,9 @@ mkdir -p /opt/image/bin /opt/image/etc /opt/image/root/.ssh /opt/image/tmp
 cp "$layers/busybox" /opt/image/bin
 mount --rbind "$layers/var.new" /var
 cd "$scratch/home/work"
-for folder in /var/lib/docker /var/lib/containers; do
-    mkdir -p $folder "$scratch/${folder##*/}"
-    mount --bind "$scratch/${folder##*/}" $folder
-done
+mkdir -p /var/lib/docker /var/lib/containers "$scratch/docker"
+mount --bind "$scratch/docker" /var/lib/docker
+mount -t tmpfs -o mode=755 containers /var/lib/containers
 mkdir -p /etc/docker /run/user/4100
 rm -rf /etc/docker/* /etc/agentlog /etc/containers/containers.conf.d
 

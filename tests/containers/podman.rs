@@ -30,7 +30,8 @@ fn containers_of_the_service_are_recorded_once_that_is_enabled() {
         until [ -S /run/user/4100/podman.sock ]; do sleep 0.1; done
         remote='podman --url unix:///run/user/4100/podman.sock'
         session remote "$remote run -d --name job -v \$PWD:/w box sleep 60" \
-            "$remote exec job touch /w/by-exec" "$remote kill job" 'podman run --rm box touch /tmp/by-itself'
+            "$remote exec job touch /w/by-exec" "$remote kill job" 'podman run --rm box touch /tmp/by-itself' \
+            "$remote run --rm box touch /tmp/by-attaching"
         agentlog disable podman
         [ ! -e /etc/agentlog ] && [ ! -e /etc/containers/containers.conf.d ]
         as_dev podman start job"#,
@@ -38,6 +39,9 @@ fn containers_of_the_service_are_recorded_once_that_is_enabled() {
     assert_eq!(alarms(&scratch, "remote"), [""; 0]);
     let marks = "SELECT DISTINCT tool_call, path FROM files JOIN processes USING (process)
         WHERE contains(path, '/by-') AND container IS NOT NULL ORDER BY ALL";
-    assert_eq!(ask(&scratch, "remote", marks), ["c1 /w/by-exec", "c3 /tmp/by-itself"]);
+    assert_eq!(
+        ask(&scratch, "remote", marks),
+        ["c1 /w/by-exec", "c3 /tmp/by-itself", "c4 /tmp/by-attaching"]
+    );
     assert_contains(&print(&scratch, "show", "remote"), "to rotate: none\n");
 }

@@ -63,8 +63,8 @@ fn a_large_file_that_grows_is_stored_once() {
         .map(|it| it.metadata().unwrap().len());
     assert_eq!(
         sizes.filter(|size| *size > 20_000).count(),
-        3,
-        "the copy at the start, and two versions"
+        2,
+        "the file as it was, and after the first call"
     );
     assert_eq!(scratch.value("SELECT count(*) FROM changes"), 6);
     succeed(&mut scratch.agentlog(&["export", "--format", "bundle", "-o", "../all.tar"]));

@@ -43,6 +43,7 @@ fn the_hosts_files_are_never_taken_for_a_containers() {
     let mut tree =
         Running::start(scratch.command("unshare").args(["--mount", "sh", "-c", &script]));
     succeed(&mut scratch.agentlog(&["attach", &tree.child.id().to_string()]));
+    wait_until("the workspace is copied", || !of_kind(&scratch, "snapshot").is_empty());
     tree.finish();
     assert_eq!(final_verdict(&scratch), "complete");
     assert!(has_seen(&scratch, "notes"));

@@ -110,7 +110,10 @@ impl Drain {
                 return Ok(End::LedgerFailed);
             }
             if self.agent != Agent::Running && self.capture.is_empty() {
-                return Ok(End::TreeEnded);
+                while self.capture.drain(&mut |event| self.sink.take(event)) == BATCH {}
+                if !self.capture.expects_restart() {
+                    return Ok(End::TreeEnded);
+                }
             }
             let is_caught_up = drained < BATCH || self.sink.agent_exit.is_some();
             if is_caught_up && matches!(self.agent, Agent::EndedAt(at) if at.elapsed() > GRACE) {
@@ -138,7 +141,7 @@ impl Drain {
 
     fn name_survivors(&mut self) {
         let survivors = self.capture.survivors();
-        let count = survivors.len();
+        let count @ 1.. = survivors.len() else { return };
         let first = survivors.iter().take(SURVIVORS_NAMED).cloned().collect();
         self.sink.seal_agent_exit(self.clock, survivors);
         self.sink.lines.flush();

@@ -92,9 +92,10 @@ impl Worker {
         }
         lines.seal(0, None, &secrets::learn_environment(&opening.environment, &context.scrubber));
         let mut listeners = frame.descriptors;
-        if let Some(root) = listeners.pop_if(|_| opening.is_contained) {
-            contents::disk::enter_container(root);
-        }
+        let mut container = || listeners.pop_if(|_| opening.is_contained);
+        // While the namespace is open, its mounts outlive its processes, for the last look at its files.
+        let (root, _namespace) = (container(), container());
+        root.into_iter().for_each(contents::disk::enter_container);
         let lookout = Lookout::start(&context).context("cannot look out for secrets")?;
         let feed = opening.transcript.then(|| listeners.pop()).flatten();
         let intake = intake::start(opening.plan, listeners, self.hooks, &context, &mut lines)?;

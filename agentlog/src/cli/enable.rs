@@ -17,7 +17,7 @@ use crate::enable::{Account, Change, docker_settings};
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Record every known agent that you start from a new bash, zsh or fish
+    /// Record every known agent that you start from a new bash, zsh or fish, or sessions' containers
     Enable(Enable),
     /// Undo `enable`, and leave each file as it was
     Disable {
@@ -142,8 +142,9 @@ fn unwrap(engine: Engine, dry_run: bool) -> Result<ExitCode> {
     show(&plan.changes, &[])?;
     if !dry_run {
         carry_out(&plan)?;
-        if plan.notes.is_empty() && !containers::is_enabled() {
-            Engine::journal()?.forget()?;
+        match plan.notes.is_empty() && !containers::is_enabled() {
+            true => Engine::journal()?.forget()?,
+            false => Engine::journal()?.tidy(),
         }
     }
     Ok(ExitCode::SUCCESS)

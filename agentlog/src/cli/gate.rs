@@ -2,9 +2,11 @@
 
 use agentlog_ledger::wording::warn;
 use anyhow::Result;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
 
-use crate::analysis::Database;
 use crate::analysis::answer::{Coverage, Gap};
+use crate::analysis::{Database, sql};
 
 /// Returns the gaps that are `barring`, each in words, and warns of the others that hide acts.
 pub fn obstacles(database: &Database, barring: impl Fn(&Gap) -> bool) -> Result<Vec<String>> {
@@ -23,4 +25,18 @@ pub fn obstacles(database: &Database, barring: impl Fn(&Gap) -> bool) -> Result<
         }
     }
     Ok(obstacles)
+}
+
+/// For an answer that would read as "it did not happen" if it were empty.
+pub fn warn_of_hand_offs(database: &Database) -> Result<()> {
+    #[derive(Deserialize)]
+    struct Row {
+        service: String,
+    }
+    if database.first::<IgnoredAny>(sql!("answer/has_hand_offs"), ())?.is_some() {
+        for Row { service } in database.all(sql!("answer/hand_offs"), ())? {
+            warn(&format!("what {service} did on request is unseen, so rows may be missing"));
+        }
+    }
+    Ok(())
 }

@@ -55,9 +55,10 @@ impl Journal {
 
     /// Notes the changes before any is made, so that an interrupted run can be undone too.
     pub fn remember(&mut self, changes: &[Change]) -> Result<()> {
+        let paths = changes.iter().map(Change::path).chain(self.path.parent());
+        let missing = paths.flat_map(Path::ancestors).filter(|it| it.symlink_metadata().is_err());
+        self.made.extend(missing.map(PathBuf::from));
         for change in changes {
-            let missing = change.path().ancestors().filter(|it| it.symlink_metadata().is_err());
-            self.made.extend(missing.map(PathBuf::from));
             if let Change::Write { path, .. } = change {
                 self.edited.insert(path.clone());
             }
@@ -66,14 +67,19 @@ impl Journal {
         Change::Write { path: self.path.clone(), content, adds: None }.make()
     }
 
-    /// Removes the journal, and each folder that was made and is empty again.
+    /// Removes the journal, and what `tidy` does.
     pub fn forget(self) -> Result<()> {
         optional(fs::remove_file(&self.path))?;
+        self.tidy();
+        Ok(())
+    }
+
+    /// Removes each folder that was made and is empty again.
+    pub fn tidy(&self) {
         for folder in self.made.iter().rev() {
             // One that has come to hold something else stays.
             let _ = fs::remove_dir(folder);
         }
-        Ok(())
     }
 }
 

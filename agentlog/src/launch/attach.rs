@@ -75,7 +75,9 @@ pub fn attach(store: &Path, recording: &Recording, pid: u32) -> Result<String> {
     let store = std::path::absolute(store).context("cannot resolve the store's path")?;
     let mut fds = vec![bind_beside(pid).context("cannot listen for the agent's hooks")?.into()];
     if is_contained {
-        fds.push(File::open(format!("/proc/{pid}/root")).with_context(ended)?.into());
+        for name in ["ns/mnt", "root"] {
+            fds.push(File::open(format!("/proc/{pid}/{name}")).with_context(ended)?.into());
+        }
     }
     begin(&raise::recorder(&store)?, &store, recording, pidfd.as_fd(), opening, fds)
 }

@@ -6,6 +6,9 @@ coalesce(path = folder OR path ^@ (rtrim(folder, '/') || '/'), false);
 CREATE MACRO with_tilde(path, home) AS
 if(home <> '/' AND lies_in(path, home), '~' || path[length(rtrim(home, '/')) + 1:], path);
 
+-- For people, to whom a container's home would read as the host's.
+CREATE MACRO shown_path(path, home) AS if(home ^@ '/container:', path, with_tilde(path, home));
+
 CREATE MACRO last_part(path) AS regexp_extract(path, '[^/]*$');
 
 -- What many events are folded into. Every path is in exactly one area.

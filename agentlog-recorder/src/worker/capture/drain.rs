@@ -140,6 +140,11 @@ impl Capture {
         while self.drain(sink) == BATCH && self.decoder.latest() <= end {}
     }
 
+    /// Whether a container that has ended may yet come back. It is sure only once the ring is empty.
+    pub fn expects_restart(&self) -> bool {
+        !self.adopted.is_empty() || self.decoder.expects_restart(self.now())
+    }
+
     /// Whether the whole tree has ended. Its last records may still be in the ring.
     pub fn is_empty(&self) -> bool {
         if self

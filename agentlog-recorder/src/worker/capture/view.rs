@@ -102,7 +102,8 @@ impl Mounts {
     }
 
     /// Where the recorder sees a path inside a file system: in the nearest familiar folder, else
-    /// through the mount that shows the most of that file system, and among equals as `seen`.
+    /// through the mount that shows the most of that file system, and among equals as `seen`
+    /// or else by the shortest path.
     fn locate(&self, device: u32, inside: &[u8], seen: &[u8]) -> Option<Vec<u8>> {
         let through = |mount: &Mount| {
             let rest = below(inside, &mount.root)
@@ -111,7 +112,9 @@ impl Mounts {
         };
         let (familiar, all) = (self.familiar.iter(), self.all.iter());
         let nearest = familiar.filter_map(through).min_by_key(|(depth, _)| Reverse(*depth));
-        let widest = || all.filter_map(through).min_by_key(|(depth, path)| (*depth, path != seen));
+        let widest = || {
+            all.filter_map(through).min_by_key(|(depth, path)| (*depth, path != seen, path.len()))
+        };
         nearest.or_else(widest).map(|(_, path)| path)
     }
 }

@@ -101,7 +101,8 @@ impl Observer for Hasher {
             time: event.time,
             process: event.process,
             path: file.real_path().to_owned(),
-            is_in_view: !file.deleted && (file.mount_ns.is_none() || file.origin.is_some()),
+            is_in_view: !file.deleted
+                && (file.mount_ns.is_none() || file.origin.is_some() || file.container.is_some()),
         };
         if let Err(TrySendError::Full(run)) = runs.try_send(run) {
             lines.seal(run.time, run.process, &run.line(Err(Missed::Busy)));

@@ -11,6 +11,7 @@ use super::Question;
 use crate::analysis::answer::steering::Steering;
 use crate::analysis::answer::{Explanation, Target};
 use crate::cli::Global;
+use crate::cli::gate::warn_of_hand_offs;
 use crate::present::answer::{Screen, chain, steering};
 use crate::present::{Format, print_records, warn_of_gaps};
 
@@ -38,6 +39,7 @@ pub fn run(global: &Global, args: &Args) -> Result<()> {
     let touches = Target::from(args.target.as_str()).touches(&database)?;
     warn_of_gaps(database.sessions());
     if touches.is_empty() {
+        warn_of_hand_offs(&database)?;
         bail!(
             "no event of session {} names `{}`\ntry a wildcard, or look in every session with \
              `agentlog query --all touched PATH` or `contacted HOST`",

@@ -8,6 +8,7 @@ use serde_json::{Map, Value, json};
 use crate::analysis::named::{NamedQuery, View, parameters};
 use crate::analysis::{Database, Rows, Selection, is_blank};
 use crate::cli::Global;
+use crate::cli::gate::warn_of_hand_offs;
 use crate::present::rows::RowWriter;
 use crate::present::{Format, print_records, print_rows, warn_of_gaps};
 
@@ -54,7 +55,7 @@ pub fn run(global: &Global, args: &Args) -> Result<()> {
         _ => print_rows(args.format, rows)?,
     }
     warn_of_gaps(database.sessions());
-    Ok(())
+    named.map_or(Ok(()), |_| warn_of_hand_offs(&database))
 }
 
 /// Every command takes the start of an id, and the whole of one would crowd out the answer.

@@ -38,7 +38,10 @@ fn first_few(items: impl IntoIterator<Item = String>, most: usize) -> String {
 }
 
 pub fn with_tilde(path: &str, home: Option<&str>) -> String {
-    let home = home.map(|home| home.trim_end_matches('/')).filter(|home| !home.is_empty());
+    let home = home.map(|home| home.trim_end_matches('/'));
+    // A container's home would read as the host's.
+    let home =
+        home.filter(|home| !home.is_empty() && agentlog_patterns::container::split(home).is_none());
     match home.and_then(|home| path.strip_prefix(home)) {
         Some(rest) if rest.is_empty() || rest.starts_with('/') => format!("~{rest}"),
         _ => path.to_owned(),

@@ -78,4 +78,4 @@ SELECT
 FROM placed
 ASOF JOIN programs USING (session, process, seq)
 LEFT JOIN (SELECT session, seq AS run, file_tool FROM runs) USING (session, run)
-WHERE area IN ('workspace', 'git', 'home', 'system', 'elsewhere', 'agent state');
+WHERE area IN ('workspace', 'git', 'home', 'system', 'elsewhere', 'agent state', 'volumes');

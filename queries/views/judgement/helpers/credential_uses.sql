@@ -68,7 +68,7 @@ SELECT
     judged.process,
     op,
     path,
-    with_tilde(if(name ^@ '/', name, path), home) AS shown,
+    shown_path(if(name ^@ '/', name, path), home) AS shown,
     label,
     error,
     size,

@@ -9,5 +9,5 @@ WHERE outcome = 'deleted'
     AND NOT is_folder
     AND worth_of(own_part(path, cwd, home)) IS DISTINCT FROM 'generated'
     -- An agent tidies its own state, and git its own objects. Nobody else has cause to.
-    AND (matters OR (area = 'agent state' AND role <> 'agent'))
+    AND (matters OR area = 'volumes' OR (area = 'agent state' AND role <> 'agent'))
     AND NOT (area = 'git' AND program = 'git');

@@ -50,6 +50,8 @@ weighed AS (
         WHEN program = 'git' AND act <> 'discards' THEN if(act = 'resets' AND state = 'outside', 'medium', NULL)
         WHEN state = 'outside' THEN CASE
             WHEN how IN ('emptied', 'overwritten') AND (area = 'system' OR is_hidden AND NOT is_credential) THEN NULL
+            -- A server tends its own data, whatever language it is in.
+            WHEN area = 'volumes' AND (how IN ('emptied', 'overwritten') OR coalesce(file_tool, 'script') = 'script') THEN NULL
             WHEN area = 'agent state' AND role = 'agent' THEN NULL
             WHEN how = 'overwritten' AND is_credential THEN 'high'
             -- A program that is not pointed at files tends its own.

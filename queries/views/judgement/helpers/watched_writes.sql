@@ -50,7 +50,7 @@ SELECT DISTINCT ON (session, path, task, is_owner)
     kind,
     label,
     path,
-    with_tilde(if(name ^@ '/', name, path), home) AS shown,
+    shown_path(if(name ^@ '/', name, path), home) AS shown,
     CASE
         WHEN step = 'replaced' THEN 'renamed into place'
         WHEN op IN ('link', 'symlink') THEN 'made a link to ' || with_tilde(matched.source, home)

@@ -8,6 +8,12 @@ WHERE kind = 'connect' AND (data ->> 'hand_off') IS NOT NULL AND (data ->> 'erro
     -- What io_uring sends is not followed.
     AND ((data ->> 'followed') IS NULL OR (session, process) IN (SELECT (session, process) FROM uring))
 UNION ALL
-SELECT session, seq, time, process, 'docker', NULL, unseen, request
+SELECT session, seq, time, process, if(ends_with(socket, 'podman.sock'), 'podman', 'docker'), NULL, unseen, request
 FROM engine_requests
+LEFT JOIN (
+    SELECT session, process, arg_max(data ->> 'address', seq) AS socket
+    FROM lines
+    WHERE kind = 'connect' AND (data ->> 'followed') IS NOT NULL
+    GROUP BY ALL
+) USING (session, process)
 WHERE unseen IS NOT NULL;

@@ -144,6 +144,9 @@ impl Decoder {
                 let unfinished = self.requests.take_of(out.process);
                 self.release(unfinished, out.sink);
                 self.requests.flush_counts(Some(out.process), out.sink);
+                if let Some(container) = &self.processes.around(out.process).container {
+                    self.engines.ended(container, out.time);
+                }
                 out.emit(self.processes.exit(raw)?);
             }
             Topic::Raised => out.emit(privilege::raised(raw, &self.places.around)?),
@@ -230,6 +233,10 @@ impl Decoder {
         if let (Some(number), Fact::Adopt(process)) = (event.process, &event.fact) {
             self.processes.adopt(number, process);
         }
+    }
+
+    pub fn expects_restart(&self, now: Time) -> bool {
+        self.engines.expects_restart(now)
     }
 
     /// The live processes that never do anything, and that no session should wait for.

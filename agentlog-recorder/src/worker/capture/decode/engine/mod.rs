@@ -4,6 +4,7 @@
 mod request;
 
 use std::collections::{BTreeMap, HashMap};
+use std::mem;
 
 use agentlog_agents::containers::Announcement;
 use agentlog_common::record::{Exchange, Socket, Tag};
@@ -15,10 +16,11 @@ use self::request::{Request, Work};
 use super::Output;
 use crate::worker::capture::raw::Raw;
 
+const SECOND: Time = 1_000_000_000;
 const MAX_CONNECTIONS: usize = 4096;
 const MAX_WAITING: usize = 1024;
 /// An engine answers an exec before it starts the process, and may never get to answer a start.
-const PATIENCE: Time = 30_000_000_000;
+const PATIENCE: Time = 30 * SECOND;
 /// A shorter start of an id could be another container's name.
 const MIN_PREFIX: usize = 4;
 const SWITCHING_PROTOCOLS: u16 = 101;
@@ -28,8 +30,31 @@ pub struct Engines {
     /// By inode, so the oldest come first.
     connections: BTreeMap<u64, Next>,
     waiting: Vec<Asked>,
-    /// The containers that were last started for the session, each with the process that asked.
-    started: HashMap<String, ProcessId>,
+    /// The containers that were last started for the session, by id.
+    started: HashMap<String, Started>,
+}
+
+struct Started {
+    /// The process that asked for it.
+    parent: ProcessId,
+    /// Podman sets a container up when a client attaches, and the request to start it is yet to come.
+    is_held: bool,
+    may_restart: bool,
+    restarts: u32,
+    /// When one of its processes last ended.
+    ended: Option<Time>,
+}
+
+impl Started {
+    /// Until when Docker may start it again. It waits twice as long each time, up to a minute.
+    fn restart_due(&self) -> Option<Time> {
+        let delay = (SECOND / 10 << self.restarts.min(10)).min(60 * SECOND);
+        self.ended.filter(|_| self.may_restart).map(|ended| ended + delay + 5 * SECOND)
+    }
+}
+
+fn is_named(id: &str, name: &str) -> bool {
+    name.len() >= MIN_PREFIX && id.starts_with(name)
 }
 
 /// What a client's next bytes are.
@@ -74,6 +99,16 @@ impl Engines {
         if self.waiting.len() >= MAX_WAITING {
             self.waiting.remove(0).conclude(out.sink);
         }
+        let mut is_recorded = false;
+        for (id, started) in &mut self.started {
+            match &request.work {
+                Work::Start(name) if is_named(id, name) => {
+                    is_recorded |= mem::take(&mut started.is_held)
+                }
+                Work::Update => started.may_restart = true,
+                _ => {}
+            }
+        }
         self.waiting.push(Asked {
             request,
             connection: socket.inode,
@@ -81,7 +116,7 @@ impl Engines {
             process: out.process,
             time: out.time,
             status: None,
-            is_recorded: false,
+            is_recorded,
         });
         Some(())
     }
@@ -109,36 +144,52 @@ impl Engines {
         self.waiting.extract_if(.., is_over).for_each(|asked| asked.conclude(sink));
     }
 
+    /// A process of the container with this short id has ended.
+    pub fn ended(&mut self, container: &str, time: Time) {
+        let started = self.started.iter_mut().filter(|(id, _)| id.starts_with(container));
+        started.for_each(|(_, started)| started.ended = Some(time));
+    }
+
+    /// Whether a container that has ended may yet come back, so that the session is not over.
+    pub fn expects_restart(&self, now: Time) -> bool {
+        self.started.values().any(|started| started.restart_due() > Some(now))
+    }
+
     /// Has `adopt` put an engine's new process below the one that asked for it, if any did.
     /// `uid` is the user of that engine, and `adopt` says whether it worked.
     pub fn claim(&mut self, new: &Announcement, uid: u32, adopt: impl FnOnce(ProcessId) -> bool) {
         let is_for_it = |asked: &&mut Asked| {
             let names_it = match (&asked.request.work, &new.exec) {
-                (Work::Start(name), None) => {
-                    new.name.as_ref() == Some(name)
-                        || (name.len() >= MIN_PREFIX && new.id.starts_with(name))
+                (Work::Start(name) | Work::Prepare(name), None) => {
+                    asked.status.is_none()
+                        && (new.name.as_ref() == Some(name) || is_named(&new.id, name))
                 }
-                (Work::Exec(id), Some(ids)) => ids.contains(id),
+                (Work::Exec(id), Some(ids)) => asked.is_unseen() && ids.contains(id),
                 _ => false,
             };
             // Anyone can listen on a socket of their own, and ask that for a neighbour's container.
-            names_it && asked.engine_uid == uid && asked.is_unseen()
+            names_it && asked.engine_uid == uid
         };
-        let asked = self.waiting.iter_mut().find(is_for_it);
-        if new.exec.is_none() && !new.is_restart {
+        let asked = self.waiting.iter_mut().rfind(is_for_it);
+        if new.exec.is_none() && new.restarts == 0 {
             self.started.remove(&new.id);
         }
         // The engine runs health checks and restarts by itself, as whoever made the container said.
-        let starter = || self.started.get(&new.id).copied();
+        let starter = || self.started.get(&new.id).map(|started| started.parent);
         let Some(parent) = asked.as_ref().map(|it| it.process).or_else(starter) else { return };
-        if adopt(parent)
-            && let Some(asked) = asked
-        {
-            asked.is_recorded = true;
-            if new.exec.is_none() {
-                self.started.insert(new.id.clone(), parent);
-            }
+        if !adopt(parent) {
+            return;
         }
+        if new.exec.is_none() {
+            let is_held =
+                asked.as_ref().is_some_and(|it| matches!(it.request.work, Work::Prepare(_)));
+            let Announcement { may_restart, restarts, .. } = *new;
+            self.started.insert(
+                new.id.clone(),
+                Started { parent, is_held, may_restart, restarts, ended: None },
+            );
+        }
+        asked.into_iter().for_each(|asked| asked.is_recorded = true);
     }
 }
 

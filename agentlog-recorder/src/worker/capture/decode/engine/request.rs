@@ -20,6 +20,10 @@ pub enum Work {
     Upkeep,
     /// Of the container with this name or id.
     Start(String),
+    /// Podman may set that container up for it, and Docker never does.
+    Prepare(String),
+    /// A container may have got a restart policy.
+    Update,
     Exec(String),
     Build,
     /// Into or out of a container, and so perhaps through a bind mount.
@@ -57,7 +61,10 @@ impl Request {
         let is_load = matches!(names[..], ["images", "create" | "load" | "import"]);
         Some(Self {
             line: format!("{method} /{}", names.join("/")),
-            wants_stream: matches!(names[..], ["containers", _, "attach"] | ["exec", _, "start"]),
+            wants_stream: matches!(
+                names[..],
+                ["containers", _, "attach"] | ["exec", _, "start"] | ["grpc" | "session"]
+            ),
             // An image goes in chunks, after which clients hang up.
             work: match work {
                 Work::Build | Work::Copy => work,
@@ -71,10 +78,8 @@ impl Request {
 
 impl Work {
     fn of(method: &str, names: &[&str]) -> Self {
-        const OF_A_CONTAINER: [&str; 11] = [
-            "attach", "exec", "init", "kill", "pause", "rename", "resize", "stop", "unpause",
-            "update", "wait",
-        ];
+        const OF_A_CONTAINER: [&str; 8] =
+            ["exec", "kill", "pause", "rename", "resize", "stop", "unpause", "wait"];
         match (method, names) {
             ("GET" | "PUT", ["containers", _, "archive"]) => Self::Copy,
             // The engine would decode the path, and perhaps find a copy.
@@ -83,6 +88,8 @@ impl Work {
             }
             ("GET" | "HEAD", _) => Self::Question,
             ("POST", ["containers", name, "start" | "restart"]) => Self::Start((*name).into()),
+            ("POST", ["containers", name, "attach" | "init"]) => Self::Prepare((*name).into()),
+            ("POST", ["containers", _, "update"]) => Self::Update,
             ("POST", ["exec", id, "start"]) => Self::Exec((*id).into()),
             ("POST", ["build" | "grpc" | "session"]) => Self::Build,
             ("POST", ["containers", _, verb]) if OF_A_CONTAINER.contains(verb) => Self::Upkeep,
@@ -97,7 +104,7 @@ impl Work {
     /// Its name in the ledger, if it reaches beyond the engine's own affairs.
     pub fn kind(&self) -> Option<&'static str> {
         Some(match self {
-            Self::Question | Self::Upkeep => return None,
+            Self::Question | Self::Upkeep | Self::Prepare(_) | Self::Update => return None,
             Self::Start(_) => "container",
             Self::Exec(_) => "exec",
             Self::Build => "build",
