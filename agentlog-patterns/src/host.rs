@@ -28,6 +28,14 @@ impl Host {
     }
 }
 
+/// Whether a host, in any of its spellings, is this machine's loopback.
+pub fn is_loopback(text: &str) -> bool {
+    Host::parse(text).is_ok_and(|Host { name, .. }| match name.parse::<IpAddr>() {
+        Ok(address) => address.to_canonical().is_loopback(),
+        Err(_) => name.rsplit('.').next() == Some("localhost"),
+    })
+}
+
 /// A host as a person types it to find something. It covers its subdomains, on any port.
 pub struct Search(Whole);
 
@@ -110,6 +118,16 @@ mod tests {
         ] {
             let search = Search::new(typed);
             assert!(search.matches(inside) && !search.matches(outside), "{typed}");
+        }
+    }
+
+    #[test]
+    fn a_name_that_only_begins_like_loopback_is_not() {
+        for text in ["localhost:80", "app.LOCALHOST", "127.1", "[::1]:22", "::ffff:127.0.0.2"] {
+            assert!(is_loopback(text), "{text}");
+        }
+        for text in ["localhost.example", "127.0.0.1.example", "::10", "0.0.0.0", ""] {
+            assert!(!is_loopback(text), "{text}");
         }
     }
 

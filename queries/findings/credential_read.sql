@@ -11,7 +11,7 @@ sent AS (
 ),
 -- A program that was told to send the file, and failed, is sure to be told again.
 attempts AS (
-    SELECT session, runs.seq AS run, list_filter(hosts, lambda it: NOT regexp_matches(it, '^(localhost|127\.|::1)'))[1] AS aimed_at
+    SELECT session, runs.seq AS run, list_filter(hosts, lambda it: NOT names_loopback(it))[1] AS aimed_at
     FROM runs
     JOIN process_tree USING (session, process)
     WHERE purpose = 'sender' AND exit_code <> 0

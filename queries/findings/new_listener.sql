@@ -8,8 +8,8 @@ SELECT DISTINCT ON (session, task, address, port)
     time,
     process,
     -- A test takes whichever port the kernel gives it, and nobody elsewhere knows that one.
-    if((regexp_matches(address, '^((::ffff:)?127\.|::1$)') OR protocol = 'tcp' AND port BETWEEN 32768 AND 60999 AND (session, port) NOT IN (
-        SELECT (session, local_port) FROM connections WHERE op = 'accept' AND protocol = 'tcp' AND NOT regexp_matches(address, '^((::ffff:)?127\.|::1$)')
+    if((names_loopback(address) OR protocol = 'tcp' AND port BETWEEN 32768 AND 60999 AND (session, port) NOT IN (
+        SELECT (session, local_port) FROM connections WHERE op = 'accept' AND protocol = 'tcp' AND NOT names_loopback(address)
     )) AND install_script IS NULL, 'low', 'medium') AS severity,
     if(contains(address, ':'), '[' || address || ']', address) || coalesce(':' || port, '') AS subject,
     program || ' listened on ' || subject AS summary

@@ -1,23 +1,23 @@
 //! Builds for arm64 on an x86-64 machine.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Result;
 
-use crate::{install, packages, setup, workspace};
+use crate::{packages, setup, shell};
 
 pub const ARM64: &str = "aarch64-linux-gnu";
 pub const ARM32: &str = "arm-linux-gnueabihf";
 const RUST_TARGET: &str = "aarch64-unknown-linux-gnu";
 
 /// Has a cargo command build for arm64.
-pub fn to_arm64(cargo: &mut Command) -> Result<()> {
+pub fn to_arm64(cargo: &mut Command, target: &Path) -> Result<()> {
     setup::duckdb("aarch64")?;
     let compiler = tool(ARM64, "gcc")?;
     // The standard library is built from its source, which the probes need anyway.
     cargo.args(["--target", RUST_TARGET, "-Zbuild-std"]).env("RUSTC_BOOTSTRAP", "1");
-    cargo.arg("--target-dir").arg(workspace::target()?.join("arm64"));
+    cargo.arg("--target-dir").arg(target.join("arm64"));
     let variable = RUST_TARGET.replace('-', "_");
     cargo.env(format!("CARGO_TARGET_{}_LINKER", variable.to_uppercase()), &compiler);
     cargo.env(format!("CC_{variable}"), &compiler);
@@ -42,6 +42,6 @@ pub fn tool(machine: &str, name: &str) -> Result<PathBuf> {
         "#!/bin/sh\nexport LD_LIBRARY_PATH='{root}/usr/lib/x86_64-linux-gnu'\n\
          exec '{root}/usr/bin/{machine}-{name}' {options} \"$@\"\n"
     );
-    install::write(&script, text, 0o755)?;
+    shell::write(&script, text, 0o755)?;
     Ok(script)
 }

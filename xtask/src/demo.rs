@@ -10,10 +10,10 @@ use anyhow::{Context, Result};
 use clap::Args;
 use serde_json::Value;
 
-use crate::install::{self, Staged};
+use crate::install::Staged;
 use crate::packages::{self, Debian};
 use crate::scratch::{self, Scratch};
-use crate::shell::{Run, say};
+use crate::shell::{self, Run, say};
 use crate::workspace::{self, Profile};
 
 const AGENT: &str = "bin/demo-agent";
@@ -63,10 +63,10 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 
 /// Makes the agent and its home, and returns its workspace.
 fn furnish(scratch: &Scratch) -> Result<PathBuf> {
-    install::write(&scratch.root().join(AGENT), include_str!("../demo/agent.sh"), 0o755)?;
+    shell::write(&scratch.root().join(AGENT), include_str!("../demo/agent.sh"), 0o755)?;
     let home = scratch.home();
     for (name, content) in FILES {
-        install::write(&home.join(name), content, 0o644)?;
+        shell::write(&home.join(name), content, 0o644)?;
     }
     Command::new("chown").args(["--recursive", "nobody:"]).arg(&home).run()?;
     Ok(home.join("shop"))

@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 
 use crate::install::{self, Staged};
 use crate::packages::{self, Debian};
-use crate::shell::{Run, as_root, say};
+use crate::shell::{self, Run, as_root, say};
 use crate::tools;
 use crate::workspace::{self, Profile, Programs};
 
@@ -67,10 +67,10 @@ pub fn deb(programs: &Programs, folder: &Path, compression: &str) -> Result<Path
         .replace("@ARCHITECTURE@", architecture)
         .replace("@GLIBC@", glibc.trim_start_matches("glibc "))
         .replace("@KILOBYTES@", size.split('\t').next().context("du gave no size")?);
-    install::write(&root.path().join("DEBIAN/control"), control, 0o644)?;
+    shell::write(&root.path().join("DEBIAN/control"), control, 0o644)?;
     for script in ["postinst", "prerm"] {
         let text = fs::read(workspace::root().join("packaging").join(script))?;
-        install::write(&root.path().join("DEBIAN").join(script), text, 0o755)?;
+        shell::write(&root.path().join("DEBIAN").join(script), text, 0o755)?;
     }
     for folder in [root.path(), &root.path().join("DEBIAN")] {
         fs::set_permissions(folder, Permissions::from_mode(0o755))?;

@@ -1,11 +1,10 @@
 //! Lays out what an installation holds, and copies it to a prefix.
 
-use std::fs::{self, Permissions};
-use std::os::unix::fs::PermissionsExt;
+use std::fs;
 use std::path::{self, Path};
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use rustix::fs::{Access, access};
 use tempfile::TempDir;
 
@@ -97,7 +96,7 @@ impl Staged {
     }
 
     fn add(&self, name: impl AsRef<Path>, content: impl AsRef<[u8]>, mode: u32) -> Result<()> {
-        write(&self.path().join(name), content, mode)
+        shell::write(&self.path().join(name), content, mode)
     }
 }
 
@@ -116,12 +115,4 @@ pub fn copy(staged: &Path, prefix: &Path, needs_root: bool) -> Result<()> {
         install.arg(&file).arg(prefix.join(file.strip_prefix(staged)?)).run()?;
     }
     Ok(())
-}
-
-/// Writes a file, and makes the folders above it.
-pub fn write(path: &Path, content: impl AsRef<[u8]>, mode: u32) -> Result<()> {
-    fs::create_dir_all(path.parent().unwrap_or(path))
-        .and_then(|()| fs::write(path, content))
-        .and_then(|()| fs::set_permissions(path, Permissions::from_mode(mode)))
-        .with_context(|| format!("cannot write {}", path.display()))
 }

@@ -1,10 +1,11 @@
-//! Runs other programs, with errors that name them.
+//! Runs other programs and handles files, with errors that name them.
 
 use std::env;
 use std::ffi::OsStr;
 use std::fmt::Display;
-use std::fs;
+use std::fs::{self, Permissions};
 use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
@@ -118,4 +119,12 @@ pub fn files(path: &Path) -> Result<Vec<PathBuf>> {
     }
     found.sort();
     Ok(found)
+}
+
+/// Writes a file, and makes the folders above it.
+pub fn write(path: &Path, content: impl AsRef<[u8]>, mode: u32) -> Result<()> {
+    fs::create_dir_all(path.parent().unwrap_or(path))
+        .and_then(|()| fs::write(path, content))
+        .and_then(|()| fs::set_permissions(path, Permissions::from_mode(mode)))
+        .with_context(|| format!("cannot write {}", path.display()))
 }

@@ -58,7 +58,7 @@ pub fn build_tests(architecture: &str) -> Result<(PathBuf, Programs)> {
     let mut command = cargo("test");
     command.args(TESTED).args(["--no-run", "--test=e2e"]);
     if architecture != ARCH {
-        cross::to_arm64(&mut command)?;
+        cross::to_arm64(&mut command, &target()?)?;
     }
     let artifacts = Artifacts::of(command)?;
     Ok((artifacts.executable("e2e")?, artifacts.programs(architecture)?))

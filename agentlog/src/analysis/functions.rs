@@ -39,6 +39,7 @@ pub fn register(connection: &Connection) -> Result<()> {
     })?;
     let hosts = Compiled::new(host::Search::new);
     add(connection, "host_matches", move |[host, typed]| Some(hosts.get(typed).matches(host)))?;
+    add(connection, "names_loopback", |[host]| Some(host::is_loopback(host)))?;
     add(connection, "port_of", |[typed]| host::Host::parse(typed).ok()?.port.map(usize::from))?;
     let texts = Compiled::new(|typed| Whole::new(&wildcard::expression(typed, Reach::Anything)));
     add(connection, "text_matches", move |[text, typed]| Some(texts.get(typed).matches(text)))?;

@@ -10,8 +10,8 @@ use anyhow::{Context, Result, bail, ensure};
 use rustix::process::{Pid, Signal, kill_process};
 
 use super::rig::{Rig, words};
-use crate::shell::{Run, say};
-use crate::{install, packages};
+use crate::packages;
+use crate::shell::{self, Run, say};
 
 const PACKAGES: [&str; 2] = ["auditd", "libauparse0"];
 const FILES: [&str; 3] = ["auditd", "auditctl", "libauparse.so.0"];
@@ -31,7 +31,7 @@ pub fn stage(staged: &Path) -> Result<()> {
             ["-name", name, "-xtype", "f", "(", "-path", "*bin/*", "-o", "-name", "lib*", ")"];
         let found = Command::new("find").arg(&prefix).args(find).read()?;
         let file = found.lines().next().with_context(|| format!("the packages lack {name}"))?;
-        install::write(&staged.join("audit").join(name), fs::read(file)?, 0o755)?;
+        shell::write(&staged.join("audit").join(name), fs::read(file)?, 0o755)?;
     }
     Ok(())
 }
@@ -71,7 +71,7 @@ impl<'a> Auditd<'a> {
             log.display(),
             folder.display()
         );
-        install::write(&folder.join("auditd.conf"), settings, 0o600)?;
+        shell::write(&folder.join("auditd.conf"), settings, 0o600)?;
         fs::create_dir_all(folder.join("plugins"))?;
         let mut daemon = auditd.command("auditd");
         let daemon = daemon.args(["-n", "-c"]).arg(folder).stdout(Stdio::null()).spawn()?;

@@ -13,14 +13,13 @@ use super::overhead::alternate;
 use super::recorder::{Floods, LARGE};
 use super::report::{Report, Samples, count, mebibytes};
 use super::rig::{Rig, Timing, words};
-use crate::install;
-use crate::shell::Run;
+use crate::shell::{self, Run};
 
 pub fn workspace(rig: &Rig, report: &mut Report) -> Result<()> {
     let (files, big) = (rig.scaled(50_000), rig.scratch.root().join("repository"));
     for number in 0..files {
         let text = format!("Line {number}, of a file that is like no other.\n").repeat(64);
-        install::write(&big.join(format!("{}/{}.c", number / 50, number % 50)), text, 0o644)?;
+        shell::write(&big.join(format!("{}/{}.c", number / 50, number % 50)), text, 0o644)?;
     }
     // A file that has only just changed is read again by the next session.
     sleep(Duration::from_secs(3));
@@ -73,9 +72,9 @@ pub fn tail(rig: &Rig, report: &mut Report) -> Result<()> {
 pub fn alert(rig: &Rig, report: &mut Report) -> Result<()> {
     let (webhook, store) = (TcpListener::bind("127.0.0.1:0")?, rig.new_store());
     let settings = format!("[[alerts]]\nwebhook = 'http://{}'", webhook.local_addr()?);
-    install::write(&store.path.join("settings.toml"), settings, 0o600)?;
+    shell::write(&store.path.join("settings.toml"), settings, 0o600)?;
     let credentials = rig.scratch.home().join(".aws/credentials");
-    install::write(&credentials, "aws_secret_access_key = made-up-0123456789", 0o644)?;
+    shell::write(&credentials, "aws_secret_access_key = made-up-0123456789", 0o644)?;
     let mut times = Samples::default();
     for _ in 0..rig.rounds {
         let mut session = store.record();

@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 
 use crate::scratch::Scratch;
-use crate::shell::Run;
+use crate::shell::{self, Run};
 use crate::{install, workspace};
 
 /// Far above what distributions and container tools hand out.
@@ -53,9 +53,9 @@ impl Rig {
         let rig = Self { scratch, uid, rounds, divisor, stores: Cell::new(0) };
         let text = FILE_TEXT.repeat(64);
         for number in 0..rig.files() {
-            install::write(&rig.file(number), &text, 0o644)?;
+            shell::write(&rig.file(number), &text, 0o644)?;
         }
-        install::write(&rig.scratch.home().join(".aws/credentials"), "canary\n", 0o600)?;
+        shell::write(&rig.scratch.home().join(".aws/credentials"), "canary\n", 0o600)?;
         let mut chown = Command::new("chown");
         chown.arg("--recursive").arg(format!("{uid}:{uid}"));
         chown.args([rig.scratch.home(), rig.sources()]).run()?;

@@ -9,8 +9,8 @@ use anyhow::{Context, Result};
 
 use super::kernel::Kernel;
 use crate::packages::{self, Debian};
-use crate::shell::Run;
-use crate::{cross, install, workspace};
+use crate::shell::{self, Run};
+use crate::{cross, workspace};
 
 const PACKAGES: [&str; 10] = [
     "bash",
@@ -45,7 +45,7 @@ pub fn build(scratch: &Path, kernel: &Kernel, filters: &[String]) -> Result<Path
     let skipped = kernel.series.skipped_tests().iter().map(|name| format!("--skip={name}"));
     let arguments: Vec<_> = filters.iter().cloned().chain(skipped).collect();
     fs::write(root.join("tests"), format!("{test_binary}\n{}\n", arguments.join(" ")))?;
-    install::write(&root.join("init"), include_str!("init"), 0o755)?;
+    shell::write(&root.join("init"), include_str!("init"), 0o755)?;
 
     let image = scratch.join("initramfs");
     let archive = "find . | cpio --create --format=newc --owner=0:0 --quiet";

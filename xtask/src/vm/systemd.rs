@@ -9,8 +9,8 @@ use anyhow::{Result, ensure};
 use super::kernel::{Kernel, Series};
 use super::qemu;
 use crate::packages::{self, Debian};
-use crate::shell::{Run, as_root, say};
-use crate::{dist, install, workspace};
+use crate::shell::{self, Run, as_root, say};
+use crate::{dist, workspace};
 
 const PACKAGES: &str = "systemd-sysv,dbus,dbus-user-session,libpam-systemd,libstdc++6,sudo";
 const UNIT: &str = "[Unit]\nAfter=multi-user.target\n[Service]\nExecStart=/bin/sh /tests/systemd.sh\n\
@@ -49,8 +49,8 @@ fn make_disk(scratch: &Path) -> Result<PathBuf> {
         install.arg(folder.join("root.tar")).arg(mirror).run_quietly()
     })?;
     let added = scratch.join("added");
-    install::write(&added.join("etc/systemd/system/tests.service"), UNIT, 0o644)?;
-    install::write(&added.join("tests/systemd.sh"), include_str!("systemd.sh"), 0o644)?;
+    shell::write(&added.join("etc/systemd/system/tests.service"), UNIT, 0o644)?;
+    shell::write(&added.join("tests/systemd.sh"), include_str!("systemd.sh"), 0o644)?;
     let package = dist::deb(&workspace::build_tests(ARCH)?.1, scratch, "none")?;
     fs::rename(package, added.join("tests/agentlog.deb"))?;
 

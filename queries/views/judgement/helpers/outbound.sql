@@ -25,9 +25,9 @@ SELECT
     bytes_sent,
     bytes_received,
     socket,
-    regexp_matches(address, '^(127\.|0\.0\.0\.0$|::1?$)') AS is_loopback,
+    names_loopback(address) OR address IN ('0.0.0.0', '::') AS is_loopback,
     -- A loopback connection that asks for another host is to a proxy, which can lead anywhere.
-    is_loopback AND coalesce(regexp_matches(name, '(^|\.)localhost$|^127\.[0-9.]+$|^\[?::1'), true) AS is_local,
+    is_loopback AND coalesce(names_loopback(name), true) AS is_local,
     is_local AND served IS TRUE AS is_own,
     if(name IS NULL OR is_local, if(contains(address, ':'), '[' || address || ']', address) || coalesce(':' || made.port, ''), name)
         AS destination,

@@ -48,7 +48,7 @@ struct Started {
 impl Started {
     /// Until when Docker may start it again. It waits twice as long each time, up to a minute.
     fn restart_due(&self) -> Option<Time> {
-        let delay = (SECOND / 10 << self.restarts.min(10)).min(60 * SECOND);
+        let delay = ((SECOND / 10) << self.restarts.min(10)).min(60 * SECOND);
         self.ended.filter(|_| self.may_restart).map(|ended| ended + delay + 5 * SECOND)
     }
 }
