@@ -1,10 +1,11 @@
 //! Lays out what an installation holds, and copies it to a prefix.
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{self, Path};
 use std::process::Command;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use rustix::fs::{Access, access};
 use tempfile::TempDir;
 
