@@ -166,7 +166,7 @@ fn reused_pids_keep_every_parent_right() {
 #[test]
 fn sessions_stay_apart_and_strangers_stay_out() {
     let scratch = Scratch::new();
-    let busy = "touch $0; until [ -e done ]; do touch $0; done";
+    let busy = "while touch $0 && [ ! -e done ]; do sleep 0.2; done";
     let start = |command: &[&str], name| {
         let mut shell = scratch.command(command[0]);
         let child = shell.args(&command[1..]).args(["-c", busy, name]).spawn().unwrap();

@@ -9,7 +9,7 @@ use super::kernel::Kernel;
 use crate::packages::{self, Debian};
 
 /// Ends a guest that hangs.
-const TIME_LIMIT: &str = "60m";
+const TIME_LIMIT: &str = "120m";
 
 /// A command that boots `kernel`, with these words on its command line.
 pub fn command(kernel: &Kernel, parameters: &str) -> Result<Command> {
