@@ -34,7 +34,7 @@ impl View {
         const NAMES: &str = "sessions events processes execs files connections lookups privileges \
             reaches uring losses tool_calls grants findings changes net_changes scripts prompts \
             claims conversations attributions tool_effects violations unexplained_commands \
-            unused_grants discarded programs flows exposures texts";
+            unused_grants discarded programs flows exposures texts containers engine_requests";
         NAMES.split(' ').filter_map(|name| {
             Some(Self { name, description: opening_comment(DEFINITIONS.get(name)?.sql).next()? })
         })
