@@ -133,6 +133,10 @@ fields! {
 /// The offset of a field that this kernel was built without.
 pub const ABSENT: u32 = u32::MAX;
 
+/// aya cannot link a call of a kernel function. So the probes call the helper of this number, which
+/// does not exist, and the loader puts `bpf_rdonly_cast` in its place.
+pub const CAST_PLACEHOLDER: u32 = 0x0ca5_7000;
+
 pub type Offsets = [u32; Field::PATHS.len()];
 
 crate::plain! {

@@ -66,6 +66,13 @@ impl Address {
         Self(self.0.wrapping_sub(offset(field)))
     }
 
+    #[cfg(feature = "direct")]
+    #[inline(always)]
+    pub fn read<T: Plain>(self) -> T {
+        crate::direct::read(self.0)
+    }
+
+    #[cfg(not(feature = "direct"))]
     #[inline(always)]
     pub fn read<T: Plain>(self) -> T {
         let mut value = MaybeUninit::<T>::uninit();
@@ -92,7 +99,7 @@ impl Address {
     /// Two fields, with one helper call where the second directly follows the first.
     #[inline(always)]
     pub fn follow_and_get(self, first: Field, second: Field) -> (Self, [u64; 2]) {
-        if offset(first) + 8 != offset(second) {
+        if cfg!(feature = "direct") || offset(first) + 8 != offset(second) {
             return (self.follow(first), self.get(second));
         }
         let [pointer, low, high] = self.get(first);

@@ -5,7 +5,7 @@
 //! where it is used. Calls, a loop's steps included, may nest only eight deep.
 //!
 //! A kernel refuses a program for an instruction that it does not know, even one that never runs.
-//! So the probes are built twice, and `features` holds all that differs.
+//! So the probes are built three times, and `features` holds all that differs.
 #![no_std]
 #![no_main]
 #![feature(core_intrinsics)]
@@ -15,6 +15,9 @@
 mod arguments;
 mod control;
 mod descriptors;
+#[cfg(feature = "direct")]
+#[path = "features/direct.rs"]
+mod direct;
 mod engine;
 #[cfg_attr(not(feature = "portable"), path = "features/current.rs")]
 #[cfg_attr(feature = "portable", path = "features/portable.rs")]

@@ -146,7 +146,7 @@ fn walk_step(_: u64, record: &mut Record) -> u64 {
     if !is_top || !mount.is_null() {
         let length = hash_and_length >> 32;
         record.walk.length += length as u32 + 1;
-        if record.walk.length as usize <= PIECE && record.push_kernel(Address(name), length) {
+        if record.walk.length as usize <= PIECE && record.push_name(Address(name), length) {
             record.push(b'/');
         }
     }

@@ -111,7 +111,10 @@ impl Record {
         let Some(start) = self.place(fresh(&self.part)) else { return self.abandon() };
         // SAFETY: there is room for a piece, and parts begin at multiples of eight.
         unsafe { (*start.cast::<Part>()).length = self.part_length() as u32 };
-        self.length = (self.length + 7) & !7;
+        let padded = (self.length + 7) & !7;
+        // What `push_name` read past a name must not reach the recorder.
+        self.push(0_u64);
+        self.length = padded;
     }
 
     #[inline(always)]
@@ -143,7 +146,7 @@ impl Record {
     pub fn push<T>(&mut self, value: T) {
         const { assert!(size_of::<T>() <= PIECE) };
         if let Some(end) = self.end() {
-            // SAFETY: there is room for a piece. Only bytes follow an unaligned length.
+            // SAFETY: there is room for a piece, and both architectures store at any address.
             unsafe { end.cast::<T>().write(value) };
             self.length += size_of::<T>();
         }
@@ -169,6 +172,20 @@ impl Record {
         self.copy(length, |to, length| unsafe {
             helpers::bpf_probe_read_kernel(to.cast(), length, source.0 as _)
         })
+    }
+
+    /// Appends a dentry's name. Those are aligned, so no word of one spans two pages.
+    #[inline(always)]
+    pub fn push_name(&mut self, name: Address, length: u64) -> bool {
+        type Short = [u64; 4];
+        if cfg!(not(feature = "direct")) || length > size_of::<Short>() as u64 {
+            return self.push_kernel(name, length);
+        }
+        let Some(end) = self.end() else { return false };
+        // SAFETY: there is room for a piece, and both architectures store at any address.
+        unsafe { end.cast::<Short>().write(name.read()) };
+        self.length += length as usize;
+        true
     }
 
     /// Appends up to a [`PIECE`] of the current process's memory.

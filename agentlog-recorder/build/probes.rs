@@ -7,6 +7,8 @@ use std::{env, fs};
 use crate::{Result, tools};
 
 const TARGET: &str = "bpfel-unknown-none";
+const OBJECTS: [(&str, &str); 3] =
+    [("direct-probes.o", "direct"), ("probes.o", ""), ("portable-probes.o", "portable")];
 
 pub fn build(workspace: &Path, out: &Path) -> Result {
     for source in ["agentlog-ebpf", "agentlog-common"] {
@@ -25,11 +27,11 @@ pub fn build(workspace: &Path, out: &Path) -> Result {
     ];
     // Shared by every profile and feature set, as the probes depend on none of them.
     let target_directory = out.ancestors().nth(4).ok_or("OUT_DIR is too shallow")?.join("probes");
-    // Both objects are built under one name, and another profile's build may be running.
+    // All objects are built under one name, and another profile's build may be running.
     fs::create_dir_all(&target_directory)?;
     let turn = fs::File::open(&target_directory)?;
     turn.lock()?;
-    for (object, features) in [("probes.o", ""), ("portable-probes.o", "portable")] {
+    for (object, features) in OBJECTS {
         let status = Command::new(env::var("CARGO")?)
             .current_dir(workspace)
             .args(["build", "--quiet", "--package=agentlog-ebpf", "--profile=probes"])

@@ -55,7 +55,7 @@ fn clippy() -> Result<()> {
 
 /// With the target and the settings that `agentlog-recorder/build/probes.rs` uses.
 fn clippy_on_probes() -> Result<()> {
-    ["", "portable"].into_iter().try_for_each(|features| {
+    ["direct", "", "portable"].into_iter().try_for_each(|features| {
         cargo("clippy")
             .args([
                 "--locked",

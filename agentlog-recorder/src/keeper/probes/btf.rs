@@ -8,6 +8,7 @@ use std::collections::HashMap;
 const MAGIC: u16 = 0xeb9f;
 const STRUCT: u32 = 4;
 const UNION: u32 = 5;
+const FUNCTION: u32 = 12;
 /// Typedefs, qualifiers and tags, which stand for another type.
 const ALIASES: [u32; 5] = [8, 9, 10, 11, 18];
 
@@ -61,6 +62,18 @@ impl<'a> Btf<'a> {
             (bits, start) = (bits + offset, member);
         }
         Some(bits / 8)
+    }
+
+    pub fn struct_id(&self, name: &str) -> Option<u32> {
+        Some(self.starts.binary_search(self.structs.get(name.as_bytes())?).ok()? as u32 + 1)
+    }
+
+    pub fn function_id(&self, name: &str) -> Option<u32> {
+        let is_wanted =
+            |it: Type| it.kind == FUNCTION && self.string(it.name) == Some(name.as_bytes());
+        let at =
+            self.starts.iter().position(|start| self.type_at(*start).is_some_and(is_wanted))?;
+        Some(at as u32 + 1)
     }
 
     /// A member's offset in bits, and its type. Members move into anonymous unions and structs

@@ -6,19 +6,16 @@ use agentlog_agents::containers;
 use agentlog_common::field::{ABSENT, Field, Offsets, Registers};
 use agentlog_common::state::command;
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use aya::programs::{ProgramType, RawTracePoint};
-use aya::sys::{BpfHelper, is_helper_supported};
+use aya::programs::RawTracePoint;
 use aya::{Ebpf, EbpfLoader};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use zerocopy::IntoBytes;
 
 use super::btf::Btf;
+use super::builds::Build;
 use super::{arch, variables};
 use crate::probes::{Probes, control};
 
-const OBJECT: &[u8] = aya::include_bytes_aligned!(concat!(env!("OUT_DIR"), "/probes.o"));
-const PORTABLE_OBJECT: &[u8] =
-    aya::include_bytes_aligned!(concat!(env!("OUT_DIR"), "/portable-probes.o"));
 const BTF_PATH: &str = "/sys/kernel/btf/vmlinux";
 const MAX_RING_SIZE: u32 = 1 << 30;
 const MAX_PROCESSES: u32 = 1 << 22;
@@ -70,17 +67,25 @@ impl Probes {
             (1..=MAX_PROCESSES).contains(&settings.max_processes),
             "the limit on processes must be from 1 to {MAX_PROCESSES}"
         );
-        let (offsets, registers) = layout()?;
-        let page = rustix::param::page_size() as u32;
-        let ring_size = settings.ring_size.max(page).next_power_of_two();
-        // The last quarter is kept for what must not be pushed out by a flood of reads.
-        let routine_limit = u64::from(ring_size / 4 * 3);
+        let (layout, direct) = with_btf(|btf| Ok((Layout::of(btf)?, Build::direct(btf))))?;
 
         // Before Linux 5.11 maps count as locked memory. Later kernels may refuse, and do not need it.
         let locked = getrlimit(Resource::Memlock);
         let _ = setrlimit(Resource::Memlock, Rlimit { current: None, maximum: None });
-        let has_loops = is_helper_supported(ProgramType::RawTracePoint, BpfHelper::BPF_FUNC_loop);
-        let is_portable = matches!(has_loops, Ok(false));
+        let load = |build| Self::load_build(&build, &layout, settings);
+        let slower = |error: &_| tracing::warn!("the probes will read through helpers: {error:#}");
+        let direct = direct.and_then(|build| load(build).inspect_err(slower).ok());
+        let probes = direct.map_or_else(|| load(Build::with_helpers()), Ok)?;
+        setrlimit(Resource::Memlock, locked)?;
+        Ok(probes)
+    }
+
+    fn load_build(build: &Build, layout: &Layout, settings: &Settings) -> Result<Self> {
+        let Layout { offsets, registers } = layout;
+        let page = rustix::param::page_size() as u32;
+        let ring_size = settings.ring_size.max(page).next_power_of_two();
+        // The last quarter is kept for what must not be pushed out by a flood of reads.
+        let routine_limit = u64::from(ring_size / 4 * 3);
         let follows_engines = containers::is_enabled();
 
         let ebpf = EbpfLoader::new()
@@ -92,10 +97,11 @@ impl Probes {
             .override_global("VARIABLES", variables::table().as_bytes(), true)
             .override_global("ROUTINE_LIMIT", &routine_limit, true)
             .override_global("FOLLOWS_ENGINES", &u8::from(follows_engines), true)
+            .override_global("NUMBERS_TYPE", &build.numbers_type, false)
             .map_max_entries("EVENTS", ring_size)
             .map_max_entries("TREE", settings.max_processes)
             .map_max_entries("SOCKETS", MAX_SOCKETS)
-            .load(if is_portable { PORTABLE_OBJECT } else { OBJECT })
+            .load(&build.object)
             .map_err(|error| refused("create the probes' maps", error.into()))?;
         let mut probes = Self {
             ebpf,
@@ -105,8 +111,7 @@ impl Probes {
             attached: Vec::new(),
             missing: Vec::new(),
         };
-        probes.attach_all(&offsets)?;
-        setrlimit(Resource::Memlock, locked)?;
+        probes.attach_all(offsets)?;
         Ok(probes)
     }
 
@@ -139,25 +144,36 @@ impl Probes {
 
 /// Whether the probes can be fitted to this kernel. It takes no privilege to tell.
 pub fn check_kernel_types() -> Result<()> {
-    layout().map(drop)
+    with_btf(Layout::of).map(drop)
 }
 
-fn layout() -> Result<(Offsets, Registers)> {
+fn with_btf<T>(read: impl FnOnce(&Btf) -> Result<T>) -> Result<T> {
     let bytes = std::fs::read(BTF_PATH).map_err(no_btf)?;
-    let btf = Btf::parse(&bytes).ok_or_else(|| no_btf("its format is not understood"))?;
-    let mut offsets = [ABSENT; Field::PATHS.len()];
-    for (offset, path) in offsets.iter_mut().zip(Field::PATHS) {
-        let is_optional = OPTIONAL_FIELDS.iter().any(|group| path.starts_with(group));
-        match btf.offset(path) {
-            Some(found) => *offset = found,
-            None if is_optional => {}
-            None => bail!(
-                "this kernel has no `{path}`, which the probes read. agentlog needs Linux 5.10 or \
-                 later; on a newer kernel, update agentlog"
-            ),
+    read(&Btf::parse(&bytes).ok_or_else(|| no_btf("its format is not understood"))?)
+}
+
+/// Where the running kernel keeps what the probes read.
+struct Layout {
+    offsets: Offsets,
+    registers: Registers,
+}
+
+impl Layout {
+    fn of(btf: &Btf) -> Result<Self> {
+        let mut offsets = [ABSENT; Field::PATHS.len()];
+        for (offset, path) in offsets.iter_mut().zip(Field::PATHS) {
+            let is_optional = OPTIONAL_FIELDS.iter().any(|group| path.starts_with(group));
+            match btf.offset(path) {
+                Some(found) => *offset = found,
+                None if is_optional => {}
+                None => bail!(
+                    "this kernel has no `{path}`, which the probes read. agentlog needs Linux 5.10 \
+                     or later; on a newer kernel, update agentlog"
+                ),
+            }
         }
+        Ok(Self { offsets, registers: arch::registers(btf)? })
     }
-    Ok((offsets, arch::registers(&btf)?))
 }
 
 fn attach_raw(program: &mut RawTracePoint, names: &[&'static str]) -> Result<&'static str> {

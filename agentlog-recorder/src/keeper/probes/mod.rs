@@ -3,6 +3,7 @@
 mod adopt;
 mod arch;
 mod btf;
+mod builds;
 mod load;
 mod variables;
 
