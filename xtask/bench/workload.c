@@ -4,6 +4,7 @@
 #include <err.h>
 #include <fcntl.h>
 #include <linux/bpf.h>
+#include <netinet/in.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -59,6 +60,18 @@ static void opens(long count, int processes, const char *tree, int files) {
     while (processes--) reap();
 }
 
+/* Sends the start of a file to a port that it listens on itself. */
+static void talk(const char *file) {
+    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    socklen_t size = sizeof address;
+    int server = socket(AF_INET, SOCK_STREAM, 0), client = socket(AF_INET, SOCK_STREAM, 0);
+    char text[4096];
+    ssize_t length = read(open(file, O_RDONLY), text, sizeof text);
+    if (bind(server, &address, size) || listen(server, 1) || getsockname(server, &address, &size) ||
+        connect(client, &address, size) || write(client, text, length) < 0)
+        err(1, "cannot talk");
+}
+
 /* Puts a program that only returns on sys_exit, until this process ends. */
 static void attach_empty_probe(void) {
     struct bpf_insn code[] = {{.code = BPF_ALU64 | BPF_MOV | BPF_K}, {.code = BPF_JMP | BPF_EXIT}};
@@ -97,9 +110,11 @@ int main(int argc, char **argv) {
             snprintf(name, sizeof name, "absent-%ld", left);
             if (open(name, O_RDONLY) >= 0) errx(1, "%s exists", name);
         }
+    } else if (!strcmp(job, "talk")) {
+        talk(argv[2]);
     } else if (!strcmp(job, "calls")) {
         for (long left = atol(argv[2]); left > 0; left--) syscall(SYS_getppid);
     } else {
-        errx(2, "usage: time CMD... | empty-probe CMD... | opens N PROCESSES TREE FILES | execs N | renames N | misses N | calls N");
+        errx(2, "usage: time CMD... | empty-probe CMD... | opens N PROCESSES TREE FILES | execs N | renames N | misses N | talk FILE | calls N");
     }
 }

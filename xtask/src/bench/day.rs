@@ -1,7 +1,7 @@
-//! What grows through a working day: each workload at a usual size, and at ten times that.
+//! What recording and following cost through a working day.
 
 use std::fs;
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Write};
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::thread::sleep;
@@ -10,21 +10,20 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 
 use super::overhead::alternate;
-use super::reading::Repeated;
 use super::report::{Report, count, mebibytes};
-use super::rig::{Rig, Store, Timing, words};
+use super::rig::{Rig, Store, Timing};
 use super::usage::Usage;
 use crate::shell::{self, Run};
 
 /// A folder of the benchmarks' user that nothing else has used.
-fn new_workspace(rig: &Rig, store: &Store) -> Result<PathBuf> {
+pub fn new_workspace(rig: &Rig, store: &Store) -> Result<PathBuf> {
     let folder = rig.scratch.home().join(store.path.file_name().context("a store has a name")?);
     fs::create_dir(&folder)?;
     std::os::unix::fs::chown(&folder, Some(rig.uid), Some(rig.uid))?;
     Ok(folder)
 }
 
-fn agent(store: &Store, calls: u64, script: &str) -> Command {
+pub fn agent(store: &Store, calls: u64, script: &str) -> Command {
     let mut session = store.record();
     session.args([
         "sh",
@@ -35,65 +34,6 @@ fn agent(store: &Store, calls: u64, script: &str) -> Command {
         script,
     ]);
     session
-}
-
-/// Records a workload at both sizes, and gives a row for each command. `is_met` gets the two runs.
-fn compare(
-    rig: &Rig,
-    report: &mut Report,
-    (what, usual): (&str, u64),
-    record: impl Fn(&Store, u64) -> Command,
-    commands: &[&str],
-    (target, is_met): (&str, fn(&Repeated, &Repeated) -> bool),
-) -> Result<()> {
-    let sizes = [usual, usual * 10].map(|size| rig.scaled(size));
-    let stores = sizes.map(|_| rig.new_store());
-    for (store, size) in stores.iter().zip(sizes) {
-        record(store, size).current_dir(new_workspace(rig, store)?).run_quietly()?;
-    }
-    for command in commands {
-        let [small, large] = stores.each_ref().map(|it| Repeated::run(rig, it, words(command)));
-        let (small, large) = (small?, large?);
-        let ratio = large.times.median() / small.times.median();
-        report.row(
-            format!("`{command}`, {} and {} {what}", count(sizes[0]), count(sizes[1])),
-            format!("{}, and {}: {ratio:.1}x", small.text(), large.text()),
-            target,
-            is_met(&small, &large),
-        );
-    }
-    Ok(())
-}
-
-pub fn calls(rig: &Rig, report: &mut Report) -> Result<()> {
-    let record = |store: &Store, calls| agent(store, calls, "workload execs 8; : >file");
-    let is_met = |small: &Repeated, large: &Repeated| {
-        large.times.median() < f64::min(2.0, 4.0 * small.times.median())
-    };
-    let commands = ["show", "why last 150", "tree", "diff"];
-    compare(rig, report, ("tool calls", 300), record, &commands, ("under 2 s and 4x", is_met))
-}
-
-pub fn renames(rig: &Rig, report: &mut Report) -> Result<()> {
-    let record = |store: &Store, folders: u64| {
-        let mut session = store.record();
-        session.args(["workload", "renames", &folders.to_string()]);
-        session
-    };
-    let is_met =
-        |small: &Repeated, large: &Repeated| large.times.median() < 10.0 * small.times.median();
-    compare(rig, report, ("folder renames", 1000), record, &["show"], ("under 10x", is_met))
-}
-
-pub fn paths(rig: &Rig, report: &mut Report) -> Result<()> {
-    let record = |store: &Store, paths: u64| {
-        let mut session = store.record();
-        session.args(["workload", "misses", &paths.to_string()]);
-        session
-    };
-    let is_met = |_: &Repeated, large: &Repeated| large.peak_bytes < 1 << 30;
-    let commands = ["show", "export --format html -o paths.html"];
-    compare(rig, report, ("different paths", 1_000_000), record, &commands, ("under 1 GiB", is_met))
 }
 
 pub fn appends(rig: &Rig, report: &mut Report) -> Result<()> {
@@ -131,9 +71,7 @@ pub fn ending(rig: &Rig, report: &mut Report) -> Result<()> {
     for opens in [100_000, 1_000_000].map(|opens| rig.scaled(opens)) {
         let (store, work) = (rig.new_store(), rig.opens(opens, 1, rig.files()).join(" "));
         let line = format!("agentlog run --user {} -- sh -c '{work}; echo done'", rig.uid);
-        let mut terminal = store.command("script");
-        terminal.args(["--quiet", "--command", &line, "/dev/null"]);
-        let mut terminal = terminal.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+        let mut terminal = in_terminal(&store, &line).stdout(Stdio::piped()).spawn()?;
         let mut lines = BufReader::new(terminal.stdout.take().context("no pipe")?).lines();
         lines
             .find(|line| line.as_ref().is_ok_and(|it| it.trim() == "done"))
@@ -149,24 +87,41 @@ pub fn ending(rig: &Rig, report: &mut Report) -> Result<()> {
 }
 
 pub fn following(rig: &Rig, report: &mut Report) -> Result<()> {
-    for seconds in [600, 6_000].map(|hundredths| rig.scaled(hundredths).div_ceil(100)) {
+    let lengths = [30, 300].map(|seconds| rig.scaled(seconds));
+    for (seconds, command) in lengths.iter().flat_map(|it| [(it, "tail"), (it, "watch")]) {
         let (store, work) = (rig.new_store(), rig.opens(600, 1, rig.files()).join(" "));
         let script = format!("echo; for _ in $(seq {seconds}0); do {work}; sleep 0.09; done");
         let mut session =
             store.record().args(["sh", "-c", &script]).stdout(Stdio::piped()).spawn()?;
         BufReader::new(session.stdout.take().context("no pipe")?).lines().next();
-        let mut tail = store.command("agentlog").arg("tail").stdout(Stdio::null()).spawn()?;
-        let (mut usage, began) = (Usage::of(tail.id()), Instant::now());
+        let line = format!("stty rows 50 columns 160; exec agentlog {command}");
+        let mut terminal = in_terminal(&store, &line).stdout(Stdio::null()).spawn()?;
+        let (mut usage, began) = (Usage::of_reader(rig, command), Instant::now());
         while session.try_wait()?.is_none() {
             usage.sample();
             sleep(Duration::from_millis(100));
         }
         let share = usage.processor_seconds() / began.elapsed().as_secs_f64() * 100.0;
-        ensure!(tail.wait()?.success(), "tail failed");
-        let name = format!("`tail`, for {seconds} s at 6,000 events a second");
-        report.row(name, format!("{share:.0}% of a core"), "under 15%", share < 15.0);
+        let (mut figure, asked) =
+            (format!("{share:.0}% of a core, {}", mebibytes(usage.peak_bytes)), Instant::now());
+        let mut keys = terminal.stdin.take().context("no pipe")?;
+        if command == "watch" {
+            keys.write_all(b"q")?;
+        }
+        ensure!(terminal.wait()?.success(), "{command} failed");
+        if command == "watch" {
+            figure += &format!("; quits in {:.2} s", asked.elapsed().as_secs_f64());
+        }
+        let name = format!("`{command}`, for {seconds} s at 6,000 events a second");
+        report.row(name, figure, "under 15%", share < 15.0);
     }
     Ok(())
+}
+
+fn in_terminal(store: &Store, line: &str) -> Command {
+    let mut terminal = store.command("script");
+    terminal.args(["--quiet", "--return", "--command", line, "/dev/null"]).stdin(Stdio::piped());
+    terminal
 }
 
 pub fn hook(rig: &Rig, report: &mut Report) -> Result<()> {

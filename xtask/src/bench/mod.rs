@@ -3,6 +3,7 @@
 mod audit;
 mod comfort;
 mod day;
+mod growth;
 mod overhead;
 mod peer;
 mod reading;
@@ -24,7 +25,7 @@ use self::report::Report;
 use self::rig::Rig;
 use crate::install::Staged;
 use crate::packages::{self, Debian};
-use crate::scratch;
+use crate::scratch::{self, Scratch};
 use crate::shell::say;
 use crate::workspace::{self, Profile};
 
@@ -44,6 +45,9 @@ pub struct Arguments {
     /// Only check that the benchmarks work, with a debug build and a hundredth of each count
     #[arg(long)]
     quick: bool,
+    /// Leave the stores in /var/lib/agentlog-bench-*, to profile commands on them
+    #[arg(long)]
+    keep: bool,
     #[arg(long, hide = true)]
     staged: Option<PathBuf>,
 }
@@ -90,15 +94,19 @@ enum Benchmark {
     Exports,
     /// Reading 300 and 3,000 tool calls
     Calls,
+    /// The same, of mixed work
+    Work,
     /// Reading 1,000 and 10,000 folder renames
     Renames,
     /// Reading 1 and 10 million different paths
     Paths,
+    /// Which views and rules grow most, on those four workloads
+    Steps,
     /// Storing a large file that grows by a line in each call
     Appends,
     /// How soon `run` gives the prompt back
     Ending,
-    /// What `tail` costs while events stream in
+    /// What `tail` and `watch` cost while events stream in
     Following,
     /// The hook, against `cat`
     Hook,
@@ -128,7 +136,8 @@ fn prepare(arguments: &Arguments) -> Result<()> {
 }
 
 fn measure(arguments: &Arguments, staged: &Path) -> Result<()> {
-    let rig = Rig::new(staged, arguments.rounds, if arguments.quick { 100 } else { 1 })?;
+    let scratch = Scratch::new("bench", staged, arguments.keep)?;
+    let rig = Rig::new(scratch, arguments.rounds, if arguments.quick { 100 } else { 1 })?;
     let mut peers = vec![Peer::Bare, Peer::Agentlog, Peer::Strace, Peer::Bpftrace];
     peers.extend(arguments.auditd.then_some(Peer::Auditd));
     let mut report = Report::new(&peers, arguments.quick)?;
@@ -157,9 +166,11 @@ fn measure(arguments: &Arguments, staged: &Path) -> Result<()> {
             Benchmark::Tail => comfort::tail(&rig, report),
             Benchmark::Alert => comfort::alert(&rig, report),
             Benchmark::Exports => comfort::exports(&rig, &mut floods, report),
-            Benchmark::Calls => day::calls(&rig, report),
-            Benchmark::Renames => day::renames(&rig, report),
-            Benchmark::Paths => day::paths(&rig, report),
+            Benchmark::Calls => growth::CALLS.compare(&rig, report),
+            Benchmark::Work => growth::WORK.compare(&rig, report),
+            Benchmark::Renames => growth::RENAMES.compare(&rig, report),
+            Benchmark::Paths => growth::PATHS.compare(&rig, report),
+            Benchmark::Steps => growth::steps(&rig, report),
             Benchmark::Appends => day::appends(&rig, report),
             Benchmark::Ending => day::ending(&rig, report),
             Benchmark::Following => day::following(&rig, report),

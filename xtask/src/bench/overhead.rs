@@ -42,13 +42,13 @@ impl Workload {
         let (tree, last) = (rig.tree(), rig.sources().join("zstd_errors.h"));
         let command = words(format_args!("grep -r ZSTD {} {}", tree.display(), last.display()));
         let name = format!("`grep -r` over {} files", count(rig.files()));
-        Self { name, command, target: 1.25, is_real: true }
+        Self { name, command, target: 1.2, is_real: true }
     }
 
     pub fn opens(rig: &Rig) -> Self {
         let opens = rig.scaled(100_000);
         let name = format!("{} back-to-back opens", count(opens));
-        Self { name, command: rig.opens(opens, 1, 1), target: 1.5, is_real: false }
+        Self { name, command: rig.opens(opens, 1, 1), target: 1.4, is_real: false }
     }
 
     pub fn compare(&self, rig: &Rig, peers: &[Peer], report: &mut Report) -> Result<()> {

@@ -54,7 +54,7 @@ impl<'a> Flood<'a> {
 }
 
 pub fn flood<'a>(rig: &'a Rig, floods: &mut Floods<'a>, report: &mut Report) -> Result<()> {
-    let small = floods.of(rig, LARGE / 10)?.usage.recorder_peak_bytes;
+    let small = floods.of(rig, LARGE / 10)?.usage.peak_bytes;
     let Flood { recorded, usage, seconds, .. } = floods.of(rig, LARGE)?;
     let opens = rig.scaled(LARGE);
     report.row(
@@ -67,7 +67,7 @@ pub fn flood<'a>(rig: &'a Rig, floods: &mut Floods<'a>, report: &mut Report) -> 
         "0 lost",
         recorded.lost == 0,
     );
-    let large = usage.recorder_peak_bytes;
+    let large = usage.peak_bytes;
     report.row(
         "Recorder memory beside the ring",
         format!(
@@ -92,8 +92,8 @@ pub fn throughput(rig: &Rig, report: &mut Report) -> Result<()> {
     report.row(
         "Decode, seal and write, on one core",
         format!("{} events a second; {with_index} with indexing", count(sealing)),
-        "1,000,000",
-        sealing >= 1_000_000,
+        "1,200,000",
+        sealing >= 1_200_000,
     );
     Ok(())
 }

@@ -47,8 +47,7 @@ pub struct Timing {
 }
 
 impl Rig {
-    pub fn new(staged: &Path, rounds: u32, divisor: u64) -> Result<Self> {
-        let scratch = Scratch::new("bench", staged, false)?;
+    pub fn new(scratch: Scratch, rounds: u32, divisor: u64) -> Result<Self> {
         let uid = FIRST_UID + std::process::id();
         let rig = Self { scratch, uid, rounds, divisor, stores: Cell::new(0) };
         let text = FILE_TEXT.repeat(64);

@@ -9,44 +9,51 @@ use super::rig::Rig;
 /// Linux's `USER_HZ`, which is the same on every supported architecture.
 const TICKS_A_SECOND: f64 = 100.0;
 
-/// Covers the launcher and the recorder's processes, and not the workload.
-#[derive(Default)]
 pub struct Usage {
-    programs: [PathBuf; 2],
-    /// One process, in place of those that run `programs`.
-    only: Option<PathBuf>,
+    /// The memory of the last of these is counted.
+    programs: Vec<PathBuf>,
+    /// The first argument that they must have.
+    command: Option<&'static str>,
     /// The last reading of each thread, which still counts once it has ended, and its name.
     ticks: HashMap<PathBuf, (u64, String)>,
     /// The ring is a shared mapping, so it is not in this.
-    pub recorder_peak_bytes: u64,
+    pub peak_bytes: u64,
 }
 
 impl Usage {
+    /// Covers the launcher and the recorder's processes, and not the workload.
     pub fn new(rig: &Rig) -> Self {
-        let programs = ["bin/agentlog", "bin/agentlog-recorder"];
-        let programs = programs.map(|name| rig.scratch.root().join(name));
-        Self { programs, ..Self::default() }
+        Self::of(rig, &["bin/agentlog", "bin/agentlog-recorder"], None)
     }
 
-    pub fn of(pid: u32) -> Self {
-        Self { only: Some(format!("/proc/{pid}").into()), ..Self::default() }
+    pub fn of_reader(rig: &Rig, command: &'static str) -> Self {
+        Self::of(rig, &["bin/agentlog"], Some(command))
+    }
+
+    fn of(rig: &Rig, programs: &[&str], command: Option<&'static str>) -> Self {
+        let programs = programs.iter().map(|name| rig.scratch.root().join(name)).collect();
+        Self { programs, command, ticks: HashMap::new(), peak_bytes: 0 }
     }
 
     pub fn sample(&mut self) {
-        let mut recorder_bytes = 0;
+        let mut bytes = 0;
         for process in fs::read_dir("/proc").into_iter().flatten().flatten() {
             let process = process.path();
             let Ok(program) = fs::read_link(process.join("exe")) else { continue };
-            if !self.programs.contains(&program) && self.only.as_ref() != Some(&process) {
+            let is_running = |command| {
+                let words = fs::read_to_string(process.join("cmdline")).unwrap_or_default();
+                words.split('\0').nth(1) == Some(command)
+            };
+            if !self.programs.contains(&program) || !self.command.is_none_or(is_running) {
                 continue;
             }
-            if program == self.programs[1] {
-                recorder_bytes += private_bytes(&process).unwrap_or(0);
+            if self.programs.last() == Some(&program) {
+                bytes += private_bytes(&process).unwrap_or(0);
             }
             let threads = fs::read_dir(process.join("task")).into_iter().flatten().flatten();
             self.ticks.extend(threads.filter_map(|it| Some((it.path(), ticks(&it.path())?))));
         }
-        self.recorder_peak_bytes = self.recorder_peak_bytes.max(recorder_bytes);
+        self.peak_bytes = self.peak_bytes.max(bytes);
     }
 
     pub fn processor_seconds(&self) -> f64 {
