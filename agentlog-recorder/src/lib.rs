@@ -18,6 +18,6 @@ pub mod protocol;
 mod size;
 mod worker;
 
-pub use keeper::{check_kernel_types, command, keeper_of, main};
+pub use keeper::{check_kernel_types, command, install_diagnostics, keeper_of, main};
 pub use size::parse_size;
 pub use worker::capture::{Decoder, Mounts};

@@ -37,7 +37,7 @@ use rustix::fs::Mode;
 use rustix::process::{geteuid, setsid, umask};
 use rustix::stdio::{dup2_stderr, dup2_stdin, dup2_stdout};
 
-pub use self::diagnostics::keeper_of;
+pub use self::diagnostics::{install as install_diagnostics, keeper_of};
 pub use self::probes::check_kernel_types;
 use crate::protocol::Notice;
 use crate::size::parse_size;

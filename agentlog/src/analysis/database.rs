@@ -14,10 +14,10 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::definitions::Definitions;
-use super::functions;
 use super::load::Stretch;
 use super::progress::Step;
 use super::rows::Rows;
+use super::{functions, spill};
 
 pub struct Database {
     pub(super) connection: Connection,
@@ -27,6 +27,8 @@ pub struct Database {
     /// The files of `queries/views/` that this connection knows to have run, or is working towards.
     pub(super) visited: RefCell<HashSet<&'static str>>,
     pub(super) variables_set: Cell<usize>,
+    /// Last, so that it goes only after DuckDB has closed its files there.
+    pub(super) spill: Option<Arc<spill::Folder>>,
 }
 
 impl Database {
@@ -48,6 +50,7 @@ impl Database {
             stretches: Arc::default(),
             definitions: Arc::default(),
             visited: RefCell::default(),
+            spill: None,
             variables_set: Cell::default(),
         })
     }
@@ -60,6 +63,7 @@ impl Database {
             stretches: self.stretches.clone(),
             definitions: self.definitions.clone(),
             visited: self.visited.clone(),
+            spill: self.spill.clone(),
             variables_set: Cell::default(),
         })
     }
@@ -80,7 +84,7 @@ impl Database {
     pub fn rows(&self, sql: &str, parameters: impl Serialize) -> Result<Rows<'_>> {
         let (mut statement, values) = self.prepare(sql, parameters)?;
         let _step = Step::begin("running a query");
-        statement.stream_arrow(params_from_iter(values)).map(drop).map_err(explain)?;
+        self.with_room(|| statement.stream_arrow(params_from_iter(&values)).map(drop))?;
         Ok(Rows::new(statement))
     }
 
@@ -105,7 +109,7 @@ impl Database {
     /// Runs SQL for its effect. Only its last statement can have parameters.
     pub fn execute(&self, sql: &str, parameters: impl Serialize) -> Result<()> {
         let (mut statement, values) = self.prepare(sql, parameters)?;
-        statement.execute(params_from_iter(values)).map(drop).map_err(explain)
+        self.with_room(|| statement.execute(params_from_iter(&values)).map(drop))
     }
 
     fn prepare(

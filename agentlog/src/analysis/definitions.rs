@@ -80,9 +80,11 @@ impl Database {
         }
     }
 
-    /// Runs embedded statements, of which a `SET VARIABLE` must be one line.
+    /// Runs embedded statements. Each must end its line, and a `SET VARIABLE` must be one line.
     pub(super) fn run_script(&self, sql: &'static str) -> Result<()> {
-        self.connection.execute_batch(sql).map_err(explain)?;
+        for statement in sql.split_terminator(";\n") {
+            self.with_room(|| self.connection.execute_batch(statement))?;
+        }
         let mut all = self.definitions.variables.lock().unwrap_or_else(PoisonError::into_inner);
         all.extend(sql.lines().filter(|line| line.starts_with("SET VARIABLE")));
         Ok(())

@@ -21,7 +21,7 @@ use super::{Database, in_parallel};
 const STRETCH: u64 = 32 << 10;
 /// The end of an indexed ledger is short, so the search for its last part starts small.
 const FIRST_LOOK: u64 = 1024;
-/// Below this many, each query keeps to one thread.
+/// Below this many, each query keeps to one thread, and all fits in memory.
 const FEW_EVENTS: u64 = 250_000;
 
 /// A range of one session's lines, and where to get those about files.
@@ -53,6 +53,8 @@ impl Database {
         database.load_sessions()?;
         if database.sessions.iter().map(|it| it.report.events).sum::<u64>() < FEW_EVENTS {
             database.run_script(sql!("load/one_thread"))?;
+        } else {
+            database.bound_memory()?;
         }
         let numbered: Vec<_> = database.sessions.iter().enumerate().collect();
         let spare = Mutex::new(spare_descriptors());

@@ -30,6 +30,7 @@ mod refresh;
 mod rows;
 mod runs;
 mod selection;
+mod spill;
 mod words;
 
 pub use database::Database;

@@ -19,7 +19,10 @@ struct State {
 }
 
 /// While there is one of these the spinner may be drawn, so nothing else should be printed.
-pub struct Step(String);
+pub struct Step {
+    what: String,
+    began: Instant,
+}
 
 /// For a command that has the terminal to itself until its answer is ready.
 pub fn show() {
@@ -47,14 +50,15 @@ impl Step {
     pub fn begin(what: impl Into<String>) -> Self {
         let what = what.into();
         state().steps.push(what.clone());
-        Self(what)
+        Self { what, began: Instant::now() }
     }
 }
 
 impl Drop for Step {
     fn drop(&mut self) {
+        tracing::debug!("{:.4} s {}", self.began.elapsed().as_secs_f64(), self.what);
         let State { steps, spinner } = &mut *state();
-        if let Some(at) = steps.iter().rposition(|step| *step == self.0) {
+        if let Some(at) = steps.iter().rposition(|step| *step == self.what) {
             steps.remove(at);
         }
         if let Some(spinner) = spinner.take_if(|_| steps.is_empty()) {

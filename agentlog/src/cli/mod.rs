@@ -107,7 +107,10 @@ pub fn main() -> ExitCode {
         Err(error) => error.exit(),
     };
     if command.only_answers() {
-        crate::analysis::progress::show();
+        match std::env::var_os("AGENTLOG_LOG") {
+            Some(_) => agentlog_recorder::install_diagnostics(),
+            None => crate::analysis::progress::show(),
+        }
     }
     let result = match command {
         Command::Record(command) => command.run(&global),

@@ -17,6 +17,7 @@ use serde_json::json;
 use super::Severity;
 use crate::analysis::load_missing::has_holes;
 use crate::analysis::named::opening_comment;
+use crate::analysis::progress::Step;
 use crate::analysis::{Database, catalog};
 
 /// The folder of a store whose rules always apply.
@@ -113,6 +114,7 @@ impl Rule {
             }
         }
         define(&self.sql)?;
+        let _step = Step::begin(format!("running the rule {}", self.name));
         database.execute(sql!("answer/run_rule"), json!({ "rule": self.name, "sql": self.sql }))
     }
 }

@@ -38,8 +38,8 @@ const SYSTEM: [&str; 6] =
 
 /// How long a person waits for the prompt.
 const PATIENCE: Duration = Duration::from_millis(800);
-/// A script's log should not depend on how busy the machine is, so there size decides.
-const MOST_EVENTS: u64 = 20_000;
+/// A script's log should not depend on how busy the machine is, so it waits for a ledger this small.
+const SMALL_LEDGER: u64 = 256 << 10;
 
 /// Prints a session's verdict, its gravest finding and the command to type next, on stderr.
 ///
@@ -51,7 +51,9 @@ pub fn print_brief(session: Session) -> Result<()> {
         "the findings take longer to work out".into(),
         format!("next: agentlog show {id}"),
     ];
-    let deadline = io::stderr().is_terminal().then(|| Instant::now() + PATIENCE);
+    let is_hurried =
+        io::stderr().is_terminal() || session.ledger()?.metadata()?.len() > SMALL_LEDGER;
+    let deadline = is_hurried.then(|| Instant::now() + PATIENCE);
     let (sender, updates) = mpsc::channel();
     thread::spawn(move || {
         let update = |row, text| drop(sender.send(Ok((row, text))));
@@ -72,9 +74,6 @@ fn work_out(session: Session, update: impl Fn(usize, String)) -> Result<()> {
     let record = Record::of(&verified);
     let verdict = excerpt(&summary::verdict(&record), 200);
     update(0, format!("session {id}: {verdict}, {}", count(record.events, "event")));
-    if record.events > MOST_EVENTS {
-        return Ok(());
-    }
     // Running the rules would take many times as long as such a command did.
     if record.gaps.is_whole() && only_read_system_files(&verified)? {
         update(1, "one process, which only read system files".into());

@@ -1,0 +1,2 @@
+-- Where DuckDB may put what does not fit in memory.
+CREATE TABLE spill_folder AS SELECT $path::VARCHAR;
