@@ -20,6 +20,8 @@ use crate::descriptor::Agent;
 pub const MAX_MESSAGE: usize = 16 << 20;
 /// The sockets that a wired agent's hooks send to, with spaces between them.
 pub const SOCKETS_VARIABLE: &str = "AGENTLOG_SOCKETS";
+/// Whose hook it is, for an agent that leaves out the argument which says so.
+pub const AGENT_VARIABLE: &str = "AGENTLOG_HOOK_AGENT";
 /// Only root can put a socket there.
 pub const SOCKETS: &str = "/run/agentlog/hooks";
 const SOCKET_PREFIX: &str = "agentlog/";
@@ -57,7 +59,8 @@ pub fn forward_hook(agent: Option<&str>) {
         // One byte over the limit tells the recorder that there was more.
         let _ = stdin.by_ref().take(MAX_MESSAGE as u64 + 1).read_to_end(&mut message);
         let is_word = |name: &&str| name.len() < 32 && name.bytes().all(|it| it.is_ascii_graphic());
-        let agent = agent.filter(is_word).unwrap_or("unknown");
+        let wired = std::env::var(AGENT_VARIABLE).ok();
+        let agent = agent.or(wired.as_deref()).filter(is_word).unwrap_or("unknown");
         let added = Agent::find(agent).and_then(|agent| (agent.reports.add_to_hook)(&message));
         let message = added.unwrap_or(message);
         // A variable can be handed on to a daemon, so it does not show where its holder is.

@@ -48,6 +48,19 @@ pub fn exit_at_once(status: u8) -> ! {
     unsafe { libc::_exit(status.into()) }
 }
 
+/// Makes a function the start of a `#![no_main]` program. That spares it the standard library's
+/// set-up, which opens `/proc/self/maps`, and leaves `SIGPIPE` as it was.
+#[macro_export]
+macro_rules! bare_main {
+    ($function:ident) => {
+        #[unsafe(no_mangle)]
+        extern "C" fn main() -> std::ffi::c_int {
+            $function();
+            0
+        }
+    };
+}
+
 /// Sets or removes a variable of this process's own environment.
 pub fn set_variable(name: &OsStr, value: Option<&OsStr>) -> io::Result<()> {
     ensure_one_thread()?;

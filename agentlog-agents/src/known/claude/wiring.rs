@@ -8,6 +8,7 @@ use agentlog_patterns::scrub::Scrubber;
 use serde_json::{Value, json};
 
 use super::rules;
+use crate::client::AGENT_VARIABLE;
 use crate::settings::{self, json_with_comments};
 use crate::wiring::{Wiring, WiringFile, flag_values, has_flag, hook_command, hook_words};
 
@@ -33,8 +34,7 @@ const EVENTS: &[&str] = &[
 ];
 
 pub fn files(program: &Path) -> Vec<WiringFile> {
-    let words = hook_words(program, "claude");
-    let ours = json!({"type": "command", "command": words[0], "args": words[1..], "timeout": 5});
+    let ours = hook_without_shell(&hook_words(program, "claude"));
     let hooks: Value = EVENTS.iter().map(|event| (*event, json!([{"hooks": [ours]}]))).collect();
     let manifest = json!({"name": "agentlog", "description": "Reports tool calls to agentlog"});
     vec![
@@ -62,6 +62,7 @@ pub fn wire(wiring: &mut Wiring) {
                 arguments.drain(flag..=at);
             }
             wiring.insert(0, ["--settings".to_owned(), merged.to_string()]);
+            wiring.set(AGENT_VARIABLE, "claude");
             wiring.wired.push(Channel::Hook);
         }
         None => wiring.note(
@@ -97,10 +98,17 @@ fn own_settings(value: &str, wiring: &Wiring) -> Option<Value> {
     Some(own)
 }
 
+fn hook_without_shell(words: &[String]) -> Value {
+    json!({"type": "command", "command": words[0], "args": words[1..], "timeout": 5})
+}
+
 fn with_hooks(mut settings: Value, program: &Path) -> Option<Value> {
-    // A shell command, not `args`, which older versions would ignore.
-    let command = hook_command(program, "claude");
-    let ours = json!({"hooks": [{"type": "command", "command": command, "timeout": 5}]});
+    // Older versions ignore `args`, and give `command` to a shell. That must work too.
+    let ours = match &hook_words(program, "claude")[..] {
+        words @ [small, _] if shell_words::quote(small) == *small => hook_without_shell(words),
+        _ => json!({"type": "command", "command": hook_command(program, "claude"), "timeout": 5}),
+    };
+    let ours = json!({"hooks": [ours]});
     let hooks = settings.as_object_mut()?.entry("hooks").or_insert(json!({})).as_object_mut()?;
     for event in EVENTS {
         hooks.entry(*event).or_insert(json!([])).as_array_mut()?.push(ours.clone());
