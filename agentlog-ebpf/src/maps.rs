@@ -4,11 +4,11 @@ use core::intrinsics::{AtomicOrdering, atomic_xadd};
 
 use agentlog_common::field::Field;
 use agentlog_common::state::{Loss, Process, Session};
-use aya_ebpf::helpers::bpf_get_current_pid_tgid;
 use aya_ebpf::macros::map;
 use aya_ebpf::maps::{Array, HashMap};
 
-use crate::kernel::Address;
+use crate::features::Typed;
+use crate::kernel::{Address, offset};
 
 #[map]
 static SESSION: Array<Session> = Array::with_max_entries(1, 0);
@@ -33,7 +33,7 @@ pub fn session() -> Option<&'static mut Session> {
 /// The running process, if it is in the tree.
 #[inline(always)]
 pub fn current() -> Option<&'static mut Process> {
-    entry(TREE.get_ptr_mut((bpf_get_current_pid_tgid() >> 32) as u32))
+    entry(TREE.get_ptr_mut(Typed::current_task().read::<u32>(offset(Field::TaskTgid))))
 }
 
 /// With its result unused, this is an instruction that every kernel has.

@@ -70,7 +70,8 @@ pub fn is_scratch_name(name: &str) -> bool {
 
 /// Whether `word` is one of the words of `list`.
 pub(crate) fn is_among(word: &str, list: &str) -> bool {
-    list.split(' ').any(|it| it == word)
+    // Far quicker than splitting, and nearly always the answer.
+    list.contains(word) && list.split(' ').any(|it| it == word)
 }
 
 #[cfg(test)]

@@ -2,6 +2,7 @@
 //!
 //! The recorder asks here what it must not store, and SQL what a finding is about.
 
+mod anywhere;
 mod table;
 
 use std::borrow::Cow;
@@ -14,6 +15,7 @@ use agentlog_patterns::wildcard::Reach;
 use regex::{Regex, RegexSet};
 use serde::Serialize;
 
+use self::anywhere::Anywhere;
 pub use self::table::Kind;
 use self::table::{ENV_FILE, FILED_BY_HOST, SERVICES, TABLE};
 use crate::known;
@@ -72,7 +74,7 @@ pub static CLASSES: LazyLock<Vec<Class>> = LazyLock::new(|| {
 /// The classes of some kinds, ready to match.
 struct Matcher {
     /// Takes `~` for any folder, and so turns most paths down cheaply.
-    anywhere: Regex,
+    anywhere: Anywhere,
     /// One expression for each class, in order. It is slow to compile, and often not needed.
     each: LazyLock<RegexSet, Box<dyn FnOnce() -> RegexSet + Send>>,
 }
@@ -89,17 +91,13 @@ impl Matcher {
     fn of(kinds: &'static [Kind]) -> Self {
         let patterns =
             |class: &'static Class| class.patterns.iter().filter(|_| kinds.contains(&class.kind));
-        let tail =
-            |pattern: &&str| path::names(pattern.trim_start_matches(['~', '*']), Reach::OneName);
-        let tails: Vec<_> = CLASSES.iter().flat_map(patterns).map(tail).collect();
         let each = move || {
             let whole =
                 move |class| any_of(patterns(class).map(|it| path::names(it, Reach::OneName)));
             RegexSet::new(CLASSES.iter().map(whole)).expect("patterns are escaped")
         };
-        let anywhere = Regex::new(&format!("(?s)(?:{})$", tails.join("|")));
         Self {
-            anywhere: anywhere.expect("patterns are escaped"),
+            anywhere: Anywhere::new(CLASSES.iter().flat_map(patterns).copied()),
             each: LazyLock::new(Box::new(each)),
         }
     }

@@ -22,6 +22,13 @@ impl Typed {
     }
 
     /// The current task's user registers. A raw tracepoint's own pointer to them has no type.
+    #[cfg(feature = "direct")]
+    #[inline(always)]
+    pub fn registers(self, context: &RawTracePointContext) -> Self {
+        crate::direct::as_numbers(context.arg(0))
+    }
+
+    #[cfg(not(feature = "direct"))]
     #[inline(always)]
     pub fn registers(self, _: &RawTracePointContext) -> Self {
         // SAFETY: the verifier checks that this is a task.

@@ -71,6 +71,7 @@ pub fn encode(out: &mut Vec<u8>, time: Time, process: Option<ProcessId>, body: &
     out.extend_from_slice(br#"","access":"read"}"#);
 }
 
+#[inline]
 fn needs_escape(byte: u8) -> bool {
     (byte < b' ') | (byte == b'"') | (byte == b'\\')
 }

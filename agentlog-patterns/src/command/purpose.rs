@@ -34,7 +34,7 @@ const DUMPERS: &str = "mariadb-dump mongodump mongoexport mysqldump pg_dump pg_d
 
 impl Purpose {
     pub fn of(line: &CommandLine) -> Option<Self> {
-        let is_among = |names: &str| names.split(' ').any(|name| name == line.program);
+        let is_among = |names| crate::worth::is_among(line.program, names);
         let is_linker =
             line.program.rsplit('-').next().is_some_and(|it| it == "ld" || it.starts_with("ld."));
         let verb = line.subcommand().first().map(String::as_str);

@@ -24,7 +24,13 @@
 -- sourced            the files that a shell's script takes in as code
 -- data               its code and arguments, one a line, without those that it logs in with
 CREATE TABLE runs AS
-SELECT session, seq, time, process, kind = 'adopt' AS adopted, unnest(from_json(describe_run(lines.data::VARCHAR), '{
+WITH started AS (
+    SELECT session, seq, time, process, kind = 'adopt' AS adopted, lines.data::VARCHAR AS line,
+        seq = min(seq) OVER (PARTITION BY session, process, kind) AS first
+    FROM lines
+    WHERE (kind = 'exec' AND (lines.data ->> 'error') IS NULL) OR (kind = 'adopt' AND (lines.data ->> 'exe') IS NOT NULL)
+)
+SELECT * EXCLUDE (line), unnest(from_json(describe_run(line), '{
     "program": "VARCHAR", "called": "VARCHAR", "agent": "VARCHAR", "command": "VARCHAR", "shell": "BOOLEAN",
     "script": "VARCHAR", "reads_code": "BOOLEAN", "spellings": ["VARCHAR"], "typed": "VARCHAR",
     "call_ids": ["VARCHAR"], "helper": "BOOLEAN", "housekeeping": "BOOLEAN",
@@ -43,9 +49,7 @@ SELECT session, seq, time, process, kind = 'adopt' AS adopted, unnest(from_json(
     "literals": "VARCHAR", "sourced": ["VARCHAR"], "data": "VARCHAR", "hosts": ["VARCHAR"],
     "asks_for_credential": "BOOLEAN", "dumps_environment": "BOOLEAN", "evaluates": "BOOLEAN", "disguised": "BOOLEAN"
 }'))
-FROM lines
-WHERE (kind = 'exec' AND (lines.data ->> 'error') IS NULL) OR (kind = 'adopt' AND (lines.data ->> 'exe') IS NOT NULL);
+FROM started;
 
 -- Those that were seen to start.
-CREATE TABLE commands AS
-SELECT *, seq = min(seq) OVER (PARTITION BY session, process) AS first FROM runs WHERE NOT adopted;
+CREATE VIEW commands AS FROM runs WHERE NOT adopted;
