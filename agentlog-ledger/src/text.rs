@@ -86,7 +86,7 @@ fn escaped_byte(text: &[u8]) -> Option<u8> {
 
 /// Escapes whatever could move a terminal's cursor, or hide or reorder the text around it.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    if !text.chars().any(is_deceptive) {
+    if is_plain(text) || !text.chars().any(is_deceptive) {
         return Cow::Borrowed(text);
     }
     let mut safe = String::with_capacity(text.len() + 8);
@@ -99,6 +99,12 @@ pub fn printable(text: &str) -> Cow<'_, str> {
         };
     }
     Cow::Owned(safe)
+}
+
+/// Whether it is all printable ASCII. With no early way out, this is done many bytes at a time.
+#[inline]
+pub fn is_plain(text: &str) -> bool {
+    text.bytes().fold(true, |is_plain, byte| is_plain & (b' '..=b'~').contains(&byte))
 }
 
 /// Controls, direction overrides, zero-width marks and the invisible tag characters.

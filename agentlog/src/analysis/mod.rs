@@ -35,7 +35,7 @@ mod words;
 
 pub use database::Database;
 pub use moment::Moment;
-pub use refresh::{Refresher, Urgency, snapshot};
+pub use refresh::{Audience, Refresher, Urgency, snapshot};
 pub use rows::{Rows, time_value};
 pub use selection::{OneSession, Selection, Trust, in_parallel, readable_sessions};
 pub use words::is_blank;

@@ -1,5 +1,6 @@
 //! Asks one question again and again of a session that is still growing.
 
+use std::mem;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
@@ -20,6 +21,9 @@ const LONGEST_FLOOD: Duration = Duration::from_secs(120);
 const SHARE: u32 = 4;
 /// How far it may run ahead of that share.
 const CREDIT: Duration = Duration::from_secs(20);
+/// In lines a second. The machine is then busy with the agent's own work.
+const FLOOD: f64 = 1000.0;
+const SHARE_IN_FLOOD: u32 = 25;
 
 /// How soon new lines call for a new answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,6 +34,22 @@ pub enum Urgency {
     Notable,
     /// Now, even if that means giving up an answer that is under way.
     Pressing,
+}
+
+/// Who waits for the answers.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Audience {
+    /// It shows each line as it comes, so in a flood its answers can be rare.
+    Screen,
+    Alerts,
+}
+
+/// How long the work so far has to be paid for with rest.
+#[derive(Clone, Copy)]
+struct Debt {
+    even: Instant,
+    /// Owed only as long as lines keep coming.
+    even_in_flood: Instant,
 }
 
 /// The views over a session as it is now. Its caller has already warned of any doubt.
@@ -54,27 +74,36 @@ struct State {
 }
 
 impl<T: Send + 'static> Refresher<T> {
-    pub fn start(session: Session, ask: fn(&Database) -> Result<T>) -> Self {
+    pub fn start(session: Session, audience: Audience, ask: fn(&Database) -> Result<T>) -> Self {
         let (requests, waiting) = mpsc::channel();
         let (answer, answers) = mpsc::channel();
         let state = Arc::<State>::default();
         let shared = state.clone();
         let thread = thread::spawn(move || {
-            // When all the work so far will have been paid for with rest.
-            let mut even = Instant::now();
+            let mut debt = Debt { even: Instant::now(), even_in_flood: Instant::now() };
+            let (mut lines, mut counted) = (None, Instant::now());
             loop {
-                let urgency = wait(&waiting, even)?;
+                let urgency = wait(&waiting, debt)?;
                 shared.is_pressed.store(urgency == Urgency::Pressing, Ordering::SeqCst);
                 shared.give_up.store(false, Ordering::SeqCst);
-                let began = Instant::now();
+                let (began, before) = (Instant::now(), lines);
                 let outcome = snapshot(&session).and_then(|database| {
                     database.give_up_when(shared.give_up.clone());
+                    lines = Some(database.sessions()[0].report.events);
                     ask(&database)
                 });
                 if outcome.is_ok() || !shared.give_up.load(Ordering::SeqCst) {
                     answer.send(outcome).ok()?;
                 }
-                even = even.clamp(began, began + CREDIT) + began.elapsed() * SHARE;
+                let new = lines.zip(before).map_or(0, |(now, before)| now.saturating_sub(before));
+                let span = began - mem::replace(&mut counted, began);
+                let yields =
+                    audience == Audience::Screen && new as f64 > FLOOD * span.as_secs_f64();
+                debt = Debt {
+                    even: debt.even.clamp(began, began + CREDIT) + began.elapsed() * SHARE,
+                    even_in_flood: began
+                        + began.elapsed() * if yields { SHARE_IN_FLOOD } else { 0 },
+                };
             }
         });
         Self { answers, state, worker: Some((requests, thread)) }
@@ -98,24 +127,27 @@ impl<T: Send + 'static> Refresher<T> {
 }
 
 /// Gathers requests until an answer is due, which then covers them all.
-fn wait(requests: &Receiver<Urgency>, even: Instant) -> Option<Urgency> {
+fn wait(requests: &Receiver<Urgency>, Debt { even, even_in_flood }: Debt) -> Option<Urgency> {
     let mut urgency = requests.recv().ok()?;
-    let [mut first, mut last, mut routine] = [Instant::now(); 3];
+    let [mut first, mut last, mut any] = [Instant::now(); 3];
     loop {
         let settled = (last + LULL).min(first + LONGEST_WAIT);
+        let rested = even_in_flood.min(any + PAUSE);
         let due = match urgency {
             // Such lines seldom change an answer, so they wait for a pause, or for other lines.
-            Urgency::Routine => even.max((routine + PAUSE).min(first + LONGEST_FLOOD)),
-            Urgency::Notable => even.checked_sub(CREDIT).map_or(settled, |it| it.max(settled)),
+            Urgency::Routine => even.max(rested).max((any + PAUSE).min(first + LONGEST_FLOOD)),
+            Urgency::Notable => {
+                even.checked_sub(CREDIT).unwrap_or(settled).max(settled).max(rested)
+            }
             Urgency::Pressing => settled,
         };
         let Some(left) = due.checked_duration_since(Instant::now()) else { return Some(urgency) };
-        match requests.recv_timeout(left) {
-            Ok(next) if next > urgency => {
-                (urgency, first, last) = (next, Instant::now(), Instant::now())
-            }
-            Ok(Urgency::Routine) => routine = Instant::now(),
-            Ok(_) => last = Instant::now(),
+        let request = requests.recv_timeout(left);
+        any = Instant::now();
+        match request {
+            Ok(next) if next > urgency => (urgency, first, last) = (next, any, any),
+            Ok(Urgency::Routine) => {}
+            Ok(_) => last = any,
             Err(RecvTimeoutError::Timeout) => return Some(urgency),
             Err(RecvTimeoutError::Disconnected) => return None,
         }

@@ -14,7 +14,7 @@ use super::alert::Alert;
 use super::destination::Destination;
 use super::outbox::{Keeper, Outbox};
 use crate::analysis::answer::{Finding, Severity};
-use crate::analysis::{Database, Refresher, Urgency, snapshot};
+use crate::analysis::{Audience, Database, Refresher, Urgency, snapshot};
 use crate::present::timeline::{FilterArgs, Position, Stream, StreamOptions};
 
 const POLL: Duration = Duration::from_millis(25);
@@ -62,7 +62,7 @@ impl Sentry<'_> {
         let report = self.session.check()?;
         let verified = agentlog_ledger::store::Verified { session: self.session.clone(), report };
         let mut stream = Stream::open(verified, &options, Position::default())?;
-        let judge = Refresher::start(self.session.clone(), grave_findings);
+        let judge = Refresher::start(self.session.clone(), Audience::Alerts, grave_findings);
         let mut routine_since = None;
         while !stream.position.ended {
             stream.poll()?;

@@ -1,6 +1,8 @@
 //! Writes the formats that have one event a line, straight from the verified ledger.
 
 use std::io::{self, Write};
+use std::sync::mpsc;
+use std::{mem, panic, thread};
 
 use agentlog_ledger::Verdict;
 use agentlog_ledger::event::ProcessId;
@@ -113,19 +115,36 @@ impl Events<'_> {
         mut take: impl FnMut(Vec<Entry>) -> Result<()>,
     ) -> Result<u64> {
         let session = || format!("session {}", verified.session.id().short());
-        let stream = Stream::open(verified.clone(), options, Position::default());
-        let mut stream = stream.with_context(session)?;
         let (before, mut taken) = (self.progress.position(), 0);
-        while !stream.position.ended {
-            let entries = stream.poll().with_context(session)?;
-            taken += entries.len() as u64;
-            take(entries)?;
-            self.progress.set_position(before.saturating_add(stream.position.next_seq));
-            for warning in stream.warnings.drain(..) {
-                self.progress.suspend(|| warn(&format!("{}: {warning}", session())));
+        let (sender, batches) = mpsc::sync_channel(1);
+        let read = move || {
+            let mut stream = Stream::open(verified.clone(), options, Position::default())?;
+            while !stream.position.ended {
+                let batch =
+                    (stream.poll()?, stream.position.next_seq, mem::take(&mut stream.warnings));
+                if sender.send(batch).is_err() {
+                    break;
+                }
             }
-        }
-        Ok(taken)
+            anyhow::Ok(())
+        };
+        // The next batch is read while this one is written.
+        thread::scope(|scope| {
+            let reader = scope.spawn(read);
+            for (entries, reached, warnings) in batches {
+                taken += entries.len() as u64;
+                take(entries)?;
+                self.progress.set_position(before.saturating_add(reached));
+                for warning in warnings {
+                    self.progress.suspend(|| warn(&format!("{}: {warning}", session())));
+                }
+            }
+            reader
+                .join()
+                .unwrap_or_else(|cause| panic::resume_unwind(cause))
+                .with_context(session)?;
+            Ok(taken)
+        })
     }
 }
 

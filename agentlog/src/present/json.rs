@@ -2,10 +2,11 @@
 
 use std::io::{self, Write};
 
-use agentlog_ledger::text::is_deceptive;
+use agentlog_ledger::text::{is_deceptive, is_plain};
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 use serde_json::ser::Formatter;
+use serde_json::value::RawValue;
 
 pub fn write(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
     Ok(value.serialize(&mut serde_json::Serializer::with_formatter(out, Escaping))?)
@@ -22,6 +23,11 @@ pub fn to_string(value: &Value) -> String {
     String::from_utf8(out).expect("JSON is UTF-8")
 }
 
+/// For a value that is written many times.
+pub fn prepared(value: &Value) -> Option<Box<RawValue>> {
+    RawValue::from_string(to_string(value)).ok().filter(|_| !value.is_null())
+}
+
 /// Names and their values, as one object.
 pub struct Object<'a>(pub &'a [String], pub &'a [Value]);
 
@@ -29,11 +35,6 @@ impl Serialize for Object<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_map(self.0.iter().zip(self.1))
     }
-}
-
-/// Whether it is all printable ASCII. With no early way out, this is done many bytes at a time.
-pub fn is_plain(text: &str) -> bool {
-    text.bytes().fold(true, |is_plain, byte| is_plain & (b' '..=b'~').contains(&byte))
 }
 
 /// JSON itself asks only for the ASCII controls to be escaped.

@@ -87,7 +87,7 @@ pub fn ending(rig: &Rig, report: &mut Report) -> Result<()> {
 }
 
 pub fn following(rig: &Rig, report: &mut Report) -> Result<()> {
-    let lengths = [30, 300].map(|seconds| rig.scaled(seconds));
+    let lengths = [20, 200].map(|seconds| rig.scaled(seconds));
     for (seconds, command) in lengths.iter().flat_map(|it| [(it, "tail"), (it, "watch")]) {
         let (store, work) = (rig.new_store(), rig.opens(600, 1, rig.files()).join(" "));
         let script = format!("echo; for _ in $(seq {seconds}0); do {work}; sleep 0.09; done");

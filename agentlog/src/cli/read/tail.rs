@@ -52,7 +52,11 @@ impl Args {
             TailFormat::Json => Format::Json,
             TailFormat::Jsonl => Format::Jsonl,
             TailFormat::Csv => Format::Csv,
-            TailFormat::Ocsf => return Ok(Printer::export(ocsf::write)),
+            TailFormat::Ocsf => {
+                return Ok(Printer::export(|session, entries, mut out| {
+                    ocsf::write(session, entries, &mut out)
+                }));
+            }
         };
         Printer::new(format, self.all)
     }

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use serde::Serialize;
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use crate::present::timeline::Entry;
 
@@ -22,7 +23,7 @@ pub struct Event<'a, Line> {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status_code: Option<&'a str>,
     pub metadata: Metadata<'a>,
-    pub device: &'a Value,
+    pub device: Option<&'a RawValue>,
     pub actor: Actor<'a>,
     pub severity_id: Value,
     pub severity: Value,
@@ -57,10 +58,10 @@ struct Product {
 #[derive(Serialize)]
 pub struct Actor<'a> {
     pub session: Uid<'a>,
-    #[serde(skip_serializing_if = "Value::is_null")]
-    pub user: &'a Value,
-    #[serde(skip_serializing_if = "Value::is_null")]
-    pub process: Cow<'a, Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub user: Option<&'a RawValue>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub process: Option<Cow<'a, RawValue>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub app_name: Option<Value>,
 }

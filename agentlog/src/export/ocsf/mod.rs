@@ -14,11 +14,12 @@ use agentlog_ledger::event::claim::{Statement, Verdict};
 use agentlog_ledger::event::net::Outcome;
 use agentlog_ledger::store::Verified;
 use serde::Serialize;
+use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
 use self::event::{Actor, Event, Metadata, Uid, Unmapped};
 use super::gaps;
-use crate::present::json::write_line;
+use crate::present::json::{prepared, write_line};
 use crate::present::timeline::{Entry, Item};
 
 /// An id and its caption.
@@ -38,7 +39,7 @@ struct Mapped<'a> {
 }
 
 /// Writes some of a session's entries, one a line.
-pub fn write(verified: &Verified, entries: &[Entry], mut out: &mut dyn Write) -> io::Result<()> {
+pub fn write(verified: &Verified, entries: &[Entry], out: &mut impl Write) -> io::Result<()> {
     let mapper = Mapper::new(verified);
     let is_same_actor = |one: &Entry, next: &Entry| {
         let program = |it: &Entry| it.actor.as_ref().map(|actor| Arc::as_ptr(&actor.program));
@@ -47,7 +48,8 @@ pub fn write(verified: &Verified, entries: &[Entry], mut out: &mut dyn Write) ->
     for run in entries.chunk_by(is_same_actor) {
         let mut process = json!(system::own_process(&run[0]));
         drop_nulls(&mut process);
-        run.iter().try_for_each(|entry| write_line(&mut out, &mapper.event(entry, &process)))?;
+        let process = prepared(&process);
+        run.iter().try_for_each(|it| write_line(out, &mapper.event(it, process.as_deref())))?;
     }
     Ok(())
 }
@@ -55,7 +57,8 @@ pub fn write(verified: &Verified, entries: &[Entry], mut out: &mut dyn Write) ->
 /// Maps the entries of one session, in any order.
 struct Mapper {
     device: Value,
-    user: Value,
+    written_device: Option<Box<RawValue>>,
+    user: Option<Box<RawValue>>,
     verdict: &'static str,
     withheld: Option<Value>,
 }
@@ -74,11 +77,12 @@ impl Mapper {
             json!(user.map(|user| json!({"name": user.name, "uid": user.uid.to_string()})));
         [&mut device, &mut user].into_iter().for_each(drop_nulls);
         let withheld = gaps::withheld(report).map(|counts| json!(counts));
-        Self { device, user, verdict: report.verdict.name(), withheld }
+        let (written_device, user) = (prepared(&device), prepared(&user));
+        Self { device, written_device, user, verdict: report.verdict.name(), withheld }
     }
 
     /// A line that no class describes is a Base Event, so that nothing is left out.
-    fn event<'a>(&'a self, entry: &'a Entry, process: &'a Value) -> impl Serialize {
+    fn event<'a>(&'a self, entry: &'a Entry, process: Option<&'a RawValue>) -> impl Serialize {
         let Mapped { class, activity, mut fields } =
             self.classify(entry).unwrap_or_else(|| base(entry, INFORMATIONAL));
         drop_nulls(&mut fields);
@@ -100,11 +104,14 @@ impl Mapper {
             message,
             status_code: entry.error(),
             metadata: Metadata::of(entry, uid(entry), take(&mut metadata, "labels")),
-            device: &self.device,
+            device: self.written_device.as_deref(),
             actor: Actor {
                 session: Uid { uid: &entry.session },
-                user: &self.user,
-                process: take(&mut actor, "process").map_or(Cow::Borrowed(process), Cow::Owned),
+                user: self.user.as_deref(),
+                process: match take(&mut actor, "process") {
+                    Some(own) => prepared(&own).map(Cow::Owned),
+                    None => process.map(Cow::Borrowed),
+                },
                 app_name: take(&mut actor, "app_name"),
             },
             severity_id: own("severity_id").unwrap_or(INFORMATIONAL.0.into()),

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use agentlog_ledger::event::{self, Group, Line, Payload, ProcessId};
-use agentlog_ledger::text::printable;
+use agentlog_ledger::text::{is_plain, printable};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -11,7 +11,6 @@ use serde_json::value::RawValue;
 
 use super::describe::summary;
 use super::narrator::{Actor, Narrator, Peer};
-use crate::present::json;
 
 #[derive(Clone, Debug)]
 pub struct Entry {
@@ -139,7 +138,7 @@ impl Entry {
             Item::Line(Line { payload: Payload::Open(_), .. }, text) => Some(&**text),
             _ => None,
         };
-        let sealed = sealed.filter(|text| json::is_plain(text) && !text.contains('\\'));
+        let sealed = sealed.filter(|text| is_plain(text) && !text.contains('\\'));
         let sealed = sealed.and_then(|text| serde_json::from_str(text).ok());
         sealed.map_or_else(|| Data::Parsed(self.data()), Data::Sealed)
     }

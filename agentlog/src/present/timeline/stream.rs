@@ -15,7 +15,7 @@ use super::entry::{Entry, Finding};
 use super::filter::{Caused, Filter, FilterArgs};
 use super::lookout::Lookout;
 use super::narrator::Narrator;
-use crate::analysis::{Database, Refresher, Urgency, snapshot, sql};
+use crate::analysis::{Audience, Database, Refresher, Urgency, snapshot, sql};
 
 /// About how many lines one poll reads, so that one session cannot starve another.
 const BATCH: usize = 8192;
@@ -79,7 +79,7 @@ impl Stream {
             lookout: Lookout::new(session),
             filter: Filter::new(&options.filter, started),
             refresher: (is_growing && options.findings)
-                .then(|| Refresher::start(session.clone(), findings)),
+                .then(|| Refresher::start(session.clone(), Audience::Screen, findings)),
             reached: 0,
             is_growing,
             findings: Vec::new(),

@@ -21,7 +21,7 @@ use self::model::{Grant, Model};
 use super::timeline::{self, FilterArgs, Position, Stream, StreamOptions};
 use crate::analysis::answer::Finding;
 use crate::analysis::answer::story::Story;
-use crate::analysis::{Database, Refresher, Urgency, sql};
+use crate::analysis::{Audience, Database, Refresher, Urgency, sql};
 
 const FRAME: Duration = Duration::from_millis(100);
 
@@ -84,7 +84,7 @@ fn follow(verified: Verified, shared: &Shared) -> Result<()> {
     let filter = FilterArgs::default();
     let options = StreamOptions { filter, follow: true, findings: false, bookkeeping: false };
     let mut stream = Stream::open(verified.clone(), &options, Position::default())?;
-    let judge = Refresher::start(verified.session.clone(), Judgement::of);
+    let judge = Refresher::start(verified.session.clone(), Audience::Screen, Judgement::of);
     let mut first = None;
     if verified.session.is_live() {
         judge.request(Urgency::Pressing);
