@@ -37,7 +37,7 @@ pub(super) fn tool_call<'a>(entry: &'a Entry, claim: &Claim, device: &Value) -> 
         "src_endpoint": {"hostname": device["hostname"], "uid": device["uid"]},
         "dst_endpoint": {"hostname": call.map(|call| &call.host)},
     });
-    Some(Mapped { class: API_ACTIVITY, activity, fields })
+    Some(Mapped::new(API_ACTIVITY, activity, fields))
 }
 
 pub(super) fn finding(entry: &Entry, finding: &Finding) -> Mapped<'static> {
@@ -63,5 +63,5 @@ pub(super) fn finding(entry: &Entry, finding: &Finding) -> Mapped<'static> {
         _ => LOW,
     };
     merge(&mut fields, severity(level));
-    Mapped { class: DETECTION_FINDING, activity: (1, "Create"), fields }
+    Mapped::new(DETECTION_FINDING, (1, "Create"), fields)
 }

@@ -29,7 +29,11 @@ pub struct Event<'a, Line> {
     pub severity: Value,
     pub status_id: Value,
     pub status: Value,
-    /// Those of its class.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<File<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file_result: Option<File<'a>>,
+    /// The other fields of its class.
     #[serde(flatten)]
     pub fields: Value,
     pub unmapped: Unmapped<'a, Line>,
@@ -77,6 +81,26 @@ pub struct Unmapped<'a, Line> {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub withheld: Option<&'a Value>,
     pub line: Line,
+}
+
+#[derive(Serialize)]
+pub struct File<'a> {
+    name: &'a str,
+    path: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    parent_folder: Option<&'a str>,
+    type_id: u32,
+}
+
+impl<'a> File<'a> {
+    pub fn at(path: &'a str, type_id: u32) -> Self {
+        let (parent_folder, name) = match path.trim_end_matches('/').rsplit_once('/') {
+            Some(("", name)) => (Some("/"), name),
+            Some((folder, name)) => (Some(folder), name),
+            None => (None, path),
+        };
+        Self { name, path, parent_folder, type_id }
+    }
 }
 
 impl<'a> Metadata<'a> {

@@ -17,7 +17,7 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
-use self::event::{Actor, Event, Metadata, Uid, Unmapped};
+use self::event::{Actor, Event, File, Metadata, Uid, Unmapped};
 use super::gaps;
 use crate::present::json::{prepared, write_line};
 use crate::present::timeline::{Entry, Item};
@@ -36,6 +36,14 @@ struct Mapped<'a> {
     class: Named,
     activity: (u32, &'a str),
     fields: Value,
+    /// The file, and what it was renamed to. Most events have only these, and a `Value` is slow.
+    files: [Option<File<'a>>; 2],
+}
+
+impl<'a> Mapped<'a> {
+    fn new(class: Named, activity: (u32, &'a str), fields: Value) -> Self {
+        Self { class, activity, fields, files: [None, None] }
+    }
 }
 
 /// Writes some of a session's entries, one a line.
@@ -83,7 +91,7 @@ impl Mapper {
 
     /// A line that no class describes is a Base Event, so that nothing is left out.
     fn event<'a>(&'a self, entry: &'a Entry, process: Option<&'a RawValue>) -> impl Serialize {
-        let Mapped { class, activity, mut fields } =
+        let Mapped { class, activity, mut fields, files: [file, file_result] } =
             self.classify(entry).unwrap_or_else(|| base(entry, INFORMATIONAL));
         drop_nulls(&mut fields);
         let mut own = |name: &str| fields.as_object_mut().and_then(|it| it.shift_remove(name));
@@ -118,6 +126,8 @@ impl Mapper {
             severity: own("severity").unwrap_or_else(|| INFORMATIONAL.1.into()),
             status_id: own("status_id").unwrap_or(status.0.into()),
             status: own("status").unwrap_or_else(|| status.1.into()),
+            file,
+            file_result,
             fields,
             unmapped: Unmapped {
                 verdict: self.verdict,
@@ -182,7 +192,7 @@ fn uid(entry: &Entry) -> String {
 }
 
 fn base(entry: &Entry, level: Named) -> Mapped<'_> {
-    Mapped { class: (0, "Base Event"), activity: (OTHER, entry.kind()), fields: severity(level) }
+    Mapped::new((0, "Base Event"), (OTHER, entry.kind()), severity(level))
 }
 
 fn severity((id, name): Named) -> Value {

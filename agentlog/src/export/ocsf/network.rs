@@ -75,7 +75,7 @@ fn socket<'a>(
         },
         "cumulative_traffic": {"bytes_out": out, "bytes_in": back},
     });
-    Mapped { class: NETWORK_ACTIVITY, activity, fields }
+    Mapped::new(NETWORK_ACTIVITY, activity, fields)
 }
 
 pub(super) fn question(question: &Question) -> Mapped<'_> {
@@ -84,7 +84,7 @@ pub(super) fn question(question: &Question) -> Mapped<'_> {
         "src_endpoint": {"name": "local"},
         "dst_endpoint": endpoint(&question.server, Some(question.port.into())),
     });
-    Mapped { class: DNS_ACTIVITY, activity: (1, "Query"), fields }
+    Mapped::new(DNS_ACTIVITY, (1, "Query"), fields)
 }
 
 pub(super) fn answer(answer: &Answer) -> Mapped<'_> {
@@ -96,7 +96,7 @@ pub(super) fn answer(answer: &Answer) -> Mapped<'_> {
         "rcode_id": code,
         "rcode": name,
     });
-    Mapped { class: DNS_ACTIVITY, activity: (2, "Response"), fields }
+    Mapped::new(DNS_ACTIVITY, (2, "Response"), fields)
 }
 
 fn response_code(error: &str) -> (u32, &str) {

@@ -6,6 +6,7 @@ use agentlog_ledger::event::privilege::{Privilege, Reach};
 use agentlog_ledger::event::process::{Exec, Exit};
 use serde_json::{Value, json};
 
+use super::event::File;
 use super::{Mapped, Named, OTHER};
 use crate::present::shell_words;
 use crate::present::timeline::Entry;
@@ -48,17 +49,14 @@ pub(super) fn change(change: &Change) -> Mapped<'_> {
     file(activity, file_type, &change.file, renamed)
 }
 
-fn file(
+fn file<'a>(
     activity: Named,
     file_type: u32,
-    file: &Location,
-    renamed: Option<&Location>,
-) -> Mapped<'static> {
-    let object = |file: &Location| file_object(file.real_path(), file_type);
-    // Most events come this way, and `json!` would copy each object.
-    let objects = [("file", Some(file)), ("file_result", renamed)].into_iter();
-    let fields = objects.filter_map(|(name, file)| Some((name, object(file?)))).collect();
-    Mapped { class: FILE_ACTIVITY, activity, fields }
+    file: &'a Location,
+    renamed: Option<&'a Location>,
+) -> Mapped<'a> {
+    let files = [Some(file), renamed].map(|it| Some(File::at(it?.real_path(), file_type)));
+    Mapped { files, ..Mapped::new(FILE_ACTIVITY, activity, Value::Null) }
 }
 
 /// A launch is an exec. Were a fork one too, every command would be counted twice.
@@ -69,7 +67,7 @@ pub(super) fn birth(entry: &Entry) -> Option<Mapped<'_>> {
 /// What an exec asked for, whether or not it worked, and with its whole command line.
 pub(super) fn exec<'a>(entry: &Entry, exec: &Exec) -> Option<Mapped<'a>> {
     let mut own = own_process(entry)?;
-    let program = file_object(exec.program.real_path(), REGULAR_FILE);
+    let program = json!(File::at(exec.program.real_path(), REGULAR_FILE));
     if exec.error.is_some() {
         own["name"] = program["name"].clone();
     }
@@ -104,7 +102,7 @@ pub(super) fn reach<'a>(entry: &Entry, reach: &'a Reach) -> Option<Mapped<'a>> {
 }
 
 fn process(activity: (u32, &str), fields: Value) -> Mapped<'_> {
-    Mapped { class: PROCESS_ACTIVITY, activity, fields }
+    Mapped::new(PROCESS_ACTIVITY, activity, fields)
 }
 
 fn by_parent(process: Value) -> Value {
@@ -119,8 +117,7 @@ pub(super) fn own_process(entry: &Entry) -> Option<Value> {
     let mut process = json!({"uid": uid(entry, entry.process?), "name": entry.program()});
     if let Some(actor) = &entry.actor {
         process["pid"] = json!(actor.pid);
-        process["file"] =
-            json!(actor.program.exe.as_ref().map(|exe| file_object(exe, REGULAR_FILE)));
+        process["file"] = json!(actor.program.exe.as_ref().map(|exe| File::at(exe, REGULAR_FILE)));
         process["cmd_line"] = json!(command_line(&actor.program.argv));
         if let Some(parent) = actor.parent {
             process["parent_process"] = json!({"uid": uid(entry, parent)});
@@ -144,13 +141,4 @@ fn command_line(argv: &[String]) -> Option<String> {
 /// Unlike a pid, it is never reused.
 fn uid(entry: &Entry, process: ProcessId) -> String {
     format!("{}:p{process}", entry.session)
-}
-
-fn file_object(path: &str, type_id: u32) -> Value {
-    let (folder, name) = match path.trim_end_matches('/').rsplit_once('/') {
-        Some(("", name)) => (Some("/"), name),
-        Some((folder, name)) => (Some(folder), name),
-        None => (None, path),
-    };
-    json!({"name": name, "path": path, "parent_folder": folder, "type_id": type_id})
 }
