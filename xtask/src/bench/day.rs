@@ -139,9 +139,11 @@ pub fn hook(rig: &Rig, report: &mut Report) -> Result<()> {
     Ok(())
 }
 
+/// Probes that do nothing show how much of the cost is the kernel's.
 pub fn neighbours(rig: &Rig, report: &mut Report) -> Result<()> {
     let store = rig.new_store();
-    let times = alternate(rig, &[1, 8], |count| {
+    let contenders = [(1, 0), (8, 0), (0, 0), (0, 1), (0, 8)];
+    let times = alternate(rig, &contenders, |(sessions, empty_probes)| {
         let start = |_| {
             let mut session = store.record();
             session.args(["sh", "-c", "echo; read -r _ || :"]).stdin(Stdio::piped());
@@ -149,20 +151,24 @@ pub fn neighbours(rig: &Rig, report: &mut Report) -> Result<()> {
             BufReader::new(session.stdout.take().context("no pipe")?).lines().next();
             Ok(session)
         };
-        let sessions = (0..count).map(start).collect::<Result<Vec<_>>>()?;
+        let sessions = (0..sessions).map(start).collect::<Result<Vec<_>>>()?;
         let mut stranger = rig.scratch.command("workload");
-        let timing =
-            Timing::of(stranger.arg("time").args(rig.opens(rig.scaled(100_000), 1, rig.files())));
+        stranger.args(["empty-probe", "workload"].repeat(empty_probes)).arg("time");
+        let timing = Timing::of(stranger.args(rig.opens(rig.scaled(100_000), 1, rig.files())));
         sessions.into_iter().try_for_each(|mut session| session.wait().map(drop))?;
         Ok(timing?.seconds)
     })?;
-    let ratio = times[1].median() / times[0].median();
-    let figure = format!("{ratio:.2}x its time beside one");
+    let [one, eight, bare, one_empty, eight_empty] = [0, 1, 2, 3, 4].map(|at| times[at].median());
     report.row(
         "Opens that are not recorded, beside 8 idle sessions",
-        figure,
+        format!(
+            "{:.2}x their time beside one. 8 empty probes take {:.2}x one, and one {:.2}x bare",
+            eight / one,
+            eight_empty / one_empty,
+            one_empty / bare
+        ),
         "at most 1.2x",
-        ratio <= 1.2,
+        eight / one <= 1.2,
     );
     Ok(())
 }

@@ -44,6 +44,17 @@ pub const WORK: Workload = Workload {
     ..RENAMES
 };
 
+pub const UNMARKED: Workload = Workload {
+    what: "tool calls without ids",
+    record: |store, calls| {
+        let mut session = store.record();
+        session.args(["sh", "-ec", include_str!("../../bench/unmarked.sh"), "sh"]);
+        session.arg(calls.to_string());
+        session
+    },
+    ..WORK
+};
+
 pub const RENAMES: Workload = Workload {
     what: "folder renames",
     usual: 1000,
@@ -97,7 +108,7 @@ impl Workload {
 
 /// Times every view and rule on every workload, and names those that grow most.
 pub fn steps(rig: &Rig, report: &mut Report) -> Result<()> {
-    for workload in [CALLS, WORK, RENAMES, PATHS] {
+    for workload in [CALLS, WORK, UNMARKED, RENAMES, PATHS] {
         // Every view is read in a run of its own, which is too slow for ten million paths.
         let ([small, large], sizes) = workload.record(rig, workload.usual.min(100_000))?;
         let (small, large) = (times_of_steps(&small)?, times_of_steps(&large)?);

@@ -96,11 +96,13 @@ enum Benchmark {
     Calls,
     /// The same, of mixed work
     Work,
+    /// The same, joined by command, path and time
+    Unmarked,
     /// Reading 1,000 and 10,000 folder renames
     Renames,
     /// Reading 1 and 10 million different paths
     Paths,
-    /// Which views and rules grow most, on those four workloads
+    /// Which views and rules grow most, on those workloads
     Steps,
     /// Storing a large file that grows by a line in each call
     Appends,
@@ -168,6 +170,7 @@ fn measure(arguments: &Arguments, staged: &Path) -> Result<()> {
             Benchmark::Exports => comfort::exports(&rig, &mut floods, report),
             Benchmark::Calls => growth::CALLS.compare(&rig, report),
             Benchmark::Work => growth::WORK.compare(&rig, report),
+            Benchmark::Unmarked => growth::UNMARKED.compare(&rig, report),
             Benchmark::Renames => growth::RENAMES.compare(&rig, report),
             Benchmark::Paths => growth::PATHS.compare(&rig, report),
             Benchmark::Steps => growth::steps(&rig, report),
