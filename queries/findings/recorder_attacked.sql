@@ -36,5 +36,5 @@ SELECT
     arg_min(program, seq) AS subject,
     list(seq ORDER BY seq)[:20] AS evidence
 FROM attempts
-ASOF JOIN (SELECT * EXCLUDE (time) FROM programs) USING (session, process, seq)
+ASOF JOIN (SELECT * EXCLUDE (time) FROM programs SEMI JOIN attempts USING (session, process)) USING (session, process, seq)
 GROUP BY session, task;

@@ -2,6 +2,7 @@
 -- Passwords and tokens are kept there.
 -- severity: medium
 -- technique: T1003.007
+-- only if: FROM lines WHERE kind = 'reach' AND regexp_matches(data, '"(keyctl|process_vm_readv)"')
 SELECT DISTINCT ON (session, task, call)
     session,
     seq,

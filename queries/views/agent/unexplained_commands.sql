@@ -13,11 +13,18 @@ starters AS (
     WHERE child.inherited
 ),
 started AS (
-    SELECT commands.*, role, method, candidates
+    SELECT session, commands.seq, time, process, command, shell, housekeeping, plumbing, role, method, candidates
     FROM commands
     JOIN attributions USING (session, process)
     JOIN process_tree USING (session, process)
     WHERE first AND (session, parent) IN (SELECT (session, process) FROM starters)
+),
+-- Time alone is no explanation when the call says that it does something else.
+explained AS (
+    SELECT session, timed.seq
+    FROM (SELECT session, seq, command, shell, unnest(candidates) AS id FROM started) AS timed
+    JOIN reported_calls AS calls USING (session, id)
+    WHERE contains(timed.command, calls.command) OR if(calls.paths = [], calls.command IS NULL, NOT shell)
 ),
 declared AS (
     SELECT session, regexp_replace(scope, '^[^:]*: ', '') AS command
@@ -33,19 +40,9 @@ SELECT
     shell,
     session NOT IN (SELECT session FROM reported_calls) AS silent
 FROM started
+ANTI JOIN explained USING (session, seq)
 WHERE NOT housekeeping AND NOT plumbing
     AND (role = 'other' OR method = 'time')
-    -- Time alone is no explanation when the call says that it does something else.
-    AND NOT EXISTS (
-        SELECT 1
-        FROM reported_calls AS calls
-        WHERE calls.session = started.session
-            AND list_contains(candidates, calls.id)
-            AND (
-                contains(started.command, calls.command)
-                OR if(calls.paths = [], calls.command IS NULL, NOT shell)
-            )
-    )
     AND NOT EXISTS (
         SELECT 1
         FROM declared

@@ -17,6 +17,11 @@ written AS (
 withheld AS (
     SELECT session, first_seq AS hole FROM missing_lines WHERE coalesce(kind, 'exec') = 'exec'
 ),
+holes AS (
+    SELECT session, began, hole
+    FROM (SELECT DISTINCT session, coalesce(run, seq) AS began FROM program_spans SEMI JOIN withheld USING (session)) AS spans
+    ASOF JOIN (SELECT session AS owner, hole FROM withheld) ON owner = session AND began < hole
+),
 named AS (
     SELECT program_spans.* REPLACE (
             coalesce(real_name, program) AS program,
@@ -29,7 +34,7 @@ named AS (
     FROM program_spans
     LEFT JOIN borrowed USING (session, run)
     LEFT JOIN written USING (session, run)
-    ASOF LEFT JOIN withheld ON withheld.session = program_spans.session AND coalesce(run, seq) < hole
+    LEFT JOIN holes ON holes.session = program_spans.session AND began = coalesce(run, seq)
 )
 SELECT * EXCLUDE (hole) REPLACE (least(until, hole) AS until) FROM named WHERE (hole < seq) IS NOT TRUE
 UNION ALL

@@ -15,6 +15,15 @@ fields AS (
 ),
 hashes AS (
     SELECT session, time, data ->> 'path' AS hashed, data ->> 'sha256' AS sha256 FROM lines WHERE kind = 'program'
+),
+located AS (
+    SELECT *, coalesce(origin, inferred, path) AS hashed FROM fields
+),
+-- By itself, as such a join sorts every column that it is given.
+digests AS (
+    SELECT session, seq, sha256
+    FROM (SELECT session, seq, time, hashed FROM located)
+    ASOF JOIN hashes USING (session, hashed, time)
 )
 SELECT
     session,
@@ -44,6 +53,6 @@ SELECT
     coalesce(pipes, []) AS pipes,
     if(error IS NULL, sha256, NULL) AS sha256,
     container
-FROM (SELECT *, coalesce(origin, inferred, path) AS hashed FROM fields)
-ASOF LEFT JOIN hashes USING (session, hashed, time)
+FROM located
+LEFT JOIN digests USING (session, seq)
 ORDER BY session, seq;

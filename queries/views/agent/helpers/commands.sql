@@ -28,7 +28,7 @@ WITH started AS (
     SELECT session, seq, time, process, kind = 'adopt' AS adopted, lines.data::VARCHAR AS line,
         seq = min(seq) OVER (PARTITION BY session, process, kind) AS first
     FROM lines
-    WHERE (kind = 'exec' AND (lines.data ->> 'error') IS NULL) OR (kind = 'adopt' AND (lines.data ->> 'exe') IS NOT NULL)
+    WHERE kind IN ('exec', 'adopt') AND if(kind = 'exec', (lines.data ->> 'error') IS NULL, (lines.data ->> 'exe') IS NOT NULL)
 )
 SELECT * EXCLUDE (line), unnest(from_json(describe_run(line), '{
     "program": "VARCHAR", "called": "VARCHAR", "agent": "VARCHAR", "command": "VARCHAR", "shell": "BOOLEAN",

@@ -12,7 +12,8 @@ WITH lives AS (
     GROUP BY session, run
 )
 SELECT
-    runs.* EXCLUDE (seq, program, purpose, install_script),
+    runs.session, runs.time, runs.process, adopted, command, shell, script, reads_code, is_shell, code, arguments,
+    literals, sourced, runs.data, hosts, remote_change, asks_for_credential, dumps_environment, evaluates,
     run,
     until,
     started_by,

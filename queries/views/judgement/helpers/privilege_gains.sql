@@ -8,7 +8,7 @@ gains AS (
         genuine AND (session, run) IN (SELECT (session, seq) FROM execs WHERE file_area(real_path, '', '') = 'system')
             AS is_systems
     FROM privileges
-    ASOF JOIN (SELECT * EXCLUDE (time) FROM programs) USING (session, process, seq)
+    ASOF JOIN (SELECT * EXCLUDE (time) FROM programs SEMI JOIN privileges USING (session, process)) USING (session, process, seq)
     -- Root in a container is the container's.
     WHERE gained AND error IS NULL AND container IS NULL
 ),
