@@ -30,6 +30,12 @@ pub static DEFINITIONS: LazyLock<BTreeMap<&str, SqlFile>> = LazyLock::new(|| {
     files_in("views").flat_map(|file| created(file.sql).map(move |name| (name, file))).collect()
 });
 
+/// The files that each of those needs directly, by its name.
+pub static NEEDS: LazyLock<BTreeMap<&str, Vec<SqlFile>>> = LazyLock::new(|| {
+    let needs = |sql| needed_by(sql).into_iter().filter_map(|it| DEFINITIONS.get(it).copied());
+    files_in("views").map(|file| (file.name, needs(file.sql).collect())).collect()
+});
+
 /// The names that `sql` creates.
 fn created(sql: &str) -> impl Iterator<Item = &str> {
     let words: Vec<_> = words(sql).collect();

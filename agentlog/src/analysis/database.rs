@@ -1,7 +1,6 @@
 //! A connection to a locked-down DuckDB.
 
 use std::cell::{Cell, RefCell};
-use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -24,9 +23,11 @@ pub struct Database {
     pub(super) sessions: Arc<[Verified]>,
     pub(super) stretches: Arc<[Stretch]>,
     pub(super) definitions: Arc<Definitions>,
-    /// The files of `queries/views/` that this connection knows to have run, or is working towards.
-    pub(super) visited: RefCell<HashSet<&'static str>>,
+    /// The files of `queries/views/` that this connection is running, or is working towards.
+    pub(super) under_way: RefCell<Vec<&'static str>>,
     pub(super) variables_set: Cell<usize>,
+    /// Another connection is at work already.
+    pub(super) has_company: Cell<bool>,
     /// Last, so that it goes only after DuckDB has closed its files there.
     pub(super) spill: Option<Arc<spill::Folder>>,
 }
@@ -49,7 +50,8 @@ impl Database {
             sessions: Arc::default(),
             stretches: Arc::default(),
             definitions: Arc::default(),
-            visited: RefCell::default(),
+            under_way: RefCell::default(),
+            has_company: Cell::new(false),
             spill: None,
             variables_set: Cell::default(),
         })
@@ -62,7 +64,8 @@ impl Database {
             sessions: self.sessions.clone(),
             stretches: self.stretches.clone(),
             definitions: self.definitions.clone(),
-            visited: self.visited.clone(),
+            under_way: self.under_way.clone(),
+            has_company: Cell::new(true),
             spill: self.spill.clone(),
             variables_set: Cell::default(),
         })
@@ -84,8 +87,11 @@ impl Database {
     pub fn rows(&self, sql: &str, parameters: impl Serialize) -> Result<Rows<'_>> {
         let (mut statement, values) = self.prepare(sql, parameters)?;
         let _step = Step::begin("running a query");
-        self.with_room(|| statement.stream_arrow(params_from_iter(&values)).map(drop))?;
-        Ok(Rows::new(statement))
+        let first = self.with_room(|| {
+            statement.stream_arrow(params_from_iter(&values)).map(drop)?;
+            statement.step()
+        })?;
+        Ok(Rows::new(statement, first))
     }
 
     /// Every row, as a struct whose fields are named after the columns.

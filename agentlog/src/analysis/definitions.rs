@@ -3,35 +3,29 @@
 //! DuckDB plans a statement on one core, and planning is most of what a small session costs. So
 //! independent statements go to connections of their own.
 
-use std::collections::HashMap;
-use std::num::NonZero;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::{panic, thread};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::catalog::{self, DEFINITIONS, SqlFile};
 use super::database::{Database, explain};
 use super::named::View;
 use super::progress::Step;
+use super::schedule::Schedule;
+use super::selection::cores;
 
 /// More than this only wait for the few tables that nearly all the others need.
 const MAX_CONNECTIONS: usize = 6;
 
 /// What all the connections to one database have in common.
+#[derive(Default)]
 pub(super) struct Definitions {
-    outcomes: HashMap<&'static str, OnceLock<Result<(), String>>>,
+    schedule: Schedule,
     /// A variable belongs to one connection, so each runs every `SET VARIABLE` for itself.
     variables: Mutex<Vec<&'static str>>,
     give_up: OnceLock<Arc<AtomicBool>>,
-}
-
-impl Default for Definitions {
-    fn default() -> Self {
-        let outcomes = catalog::files_in("views").map(|file| (file.name, OnceLock::new()));
-        Self { outcomes: outcomes.collect(), variables: Mutex::default(), give_up: OnceLock::new() }
-    }
 }
 
 impl Database {
@@ -40,8 +34,7 @@ impl Database {
         if catalog::asks_what_exists(sql) {
             View::all().try_for_each(|view| self.define(view.name))?;
         }
-        catalog::mentioned_by(sql).into_iter().try_for_each(|name| self.define(name))?;
-        self.catch_up()
+        self.define_all(&catalog::mentioned_by(sql))
     }
 
     /// Once this flag is set, no further statement starts.
@@ -51,24 +44,35 @@ impl Database {
 
     /// Makes ready what embedded SQL uses.
     pub(super) fn define_needed(&self, sql: &str) -> Result<()> {
-        catalog::needed_by(sql).into_iter().try_for_each(|name| self.define(name))?;
-        let is_given_up =
-            self.definitions.give_up.get().is_some_and(|it| it.load(Ordering::SeqCst));
-        ensure!(!is_given_up, "the answer is no longer wanted");
-        self.catch_up()
+        self.define_all(&catalog::needed_by(sql))
     }
 
     /// Creates a view, table or macro of `queries/views/`, and first all that it needs.
     pub fn define(&self, name: &str) -> Result<()> {
-        let Some(file) = DEFINITIONS.get(name) else { return Ok(()) };
-        if !self.visited.borrow_mut().insert(file.name) {
-            return Ok(());
+        self.define_all(&[name])
+    }
+
+    fn define_all(&self, names: &[&str]) -> Result<()> {
+        let wanted = Vec::from_iter(names.iter().filter_map(|it| DEFINITIONS.get(it).copied()));
+        if self.has_company.get() || self.definitions.schedule.has_done(&wanted) {
+            return self.take_turns(&wanted);
         }
-        // Before this file is claimed, so that no two connections can wait for each other.
-        self.define_needed(file.sql)?;
-        let run = || self.run_definition(*file).map_err(|error| format!("{error:#}"));
-        let outcome = self.definitions.outcomes[file.name].get_or_init(run);
-        outcome.clone().map_err(|message| anyhow!(message))
+        self.together(cores().min(MAX_CONNECTIONS), &|this| this.take_turns(&wanted))
+    }
+
+    fn take_turns(&self, wanted: &[SqlFile]) -> Result<()> {
+        let outer = self.under_way.borrow().clone();
+        loop {
+            let is_given_up =
+                self.definitions.give_up.get().is_some_and(|it| it.load(Ordering::SeqCst));
+            ensure!(!is_given_up, "the answer is no longer wanted");
+            let Some(mut turn) = self.definitions.schedule.next(wanted, &outer)? else {
+                return self.catch_up();
+            };
+            self.under_way.borrow_mut().extend(&turn.trail);
+            turn.outcome = self.catch_up().and_then(|()| self.run_definition(turn.file));
+            self.under_way.borrow_mut().truncate(outer.len());
+        }
     }
 
     fn run_definition(&self, file: SqlFile) -> Result<()> {
@@ -106,7 +110,9 @@ impl Database {
         let other = self.another()?;
         thread::scope(|scope| {
             let second = scope.spawn(move || second(&other));
+            let had_company = self.has_company.replace(true);
             let first = first(self);
+            self.has_company.set(had_company);
             Ok((first?, second.join().unwrap_or_else(|cause| panic::resume_unwind(cause))?))
         })
     }
@@ -121,8 +127,7 @@ impl Database {
         let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
         let serve = |this: &Self| std::iter::from_fn(next).try_for_each(|item| work(this, item));
         // One more than there are cores, as one is often waiting for another's table.
-        let wanted = thread::available_parallelism().map_or(1, NonZero::get) + 1;
-        self.together(wanted.min(MAX_CONNECTIONS).min(items.len()), &serve)
+        self.together((cores() + 1).min(MAX_CONNECTIONS).min(items.len()), &serve)
     }
 
     fn together(&self, count: usize, work: &(impl Fn(&Self) -> Result<()> + Sync)) -> Result<()> {

@@ -21,8 +21,11 @@ use super::{Database, in_parallel};
 const STRETCH: u64 = 32 << 10;
 /// The end of an indexed ledger is short, so the search for its last part starts small.
 const FIRST_LOOK: u64 = 1024;
-/// Below this many, each query keeps to one thread, and all fits in memory.
-const FEW_EVENTS: u64 = 250_000;
+/// Up to this many events, trying every pair is the quickest join.
+const TOO_MANY_PAIRS: u64 = 5000;
+const FITS_IN_MEMORY: u64 = 250_000;
+/// Below this many, each query keeps to one thread, and the cores are shared by running several.
+const FEW_EVENTS: u64 = 750_000;
 
 /// A range of one session's lines, and where to get those about files.
 pub(super) struct Stretch {
@@ -51,10 +54,15 @@ impl Database {
             sessions.into_iter().filter(|it| seen.insert(it.session.id())).collect();
         super::functions::register_texts(&database.connection, database.sessions.clone())?;
         database.load_sessions()?;
-        if database.sessions.iter().map(|it| it.report.events).sum::<u64>() < FEW_EVENTS {
-            database.run_script(sql!("load/one_thread"))?;
-        } else {
+        let events: u64 = database.sessions.iter().map(|it| it.report.events).sum();
+        if events > TOO_MANY_PAIRS {
+            database.run_script(sql!("load/no_loops"))?;
+        }
+        if events > FITS_IN_MEMORY {
             database.bound_memory()?;
+        }
+        if events < FEW_EVENTS {
+            database.run_script(sql!("load/one_thread"))?;
         }
         let numbered: Vec<_> = database.sessions.iter().enumerate().collect();
         let spare = Mutex::new(spare_descriptors());

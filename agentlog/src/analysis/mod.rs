@@ -29,6 +29,7 @@ pub mod progress;
 mod refresh;
 mod rows;
 mod runs;
+mod schedule;
 mod selection;
 mod spill;
 mod words;

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use anyhow::{Context, Result};
 use duckdb::Statement;
-use duckdb::arrow::array::{Array, ArrayRef, AsArray};
+use duckdb::arrow::array::{Array, ArrayRef, AsArray, StructArray};
 use duckdb::arrow::compute::cast;
 use duckdb::arrow::datatypes::{
     DataType, Float64Type, Int64Type, TimeUnit, TimestampMicrosecondType,
@@ -21,12 +21,14 @@ pub struct Rows<'a> {
     statement: Statement<'a>,
     columns: Vec<String>,
     holds_json: Vec<bool>,
+    /// The first batch, which was fetched with the query so as to wait for its work there.
+    first: Option<Option<StructArray>>,
     /// The rest of the current batch, by column.
     batch: Vec<std::vec::IntoIter<Value>>,
 }
 
 impl<'a> Rows<'a> {
-    pub(super) fn new(statement: Statement<'a>) -> Self {
+    pub(super) fn new(statement: Statement<'a>, first: Option<StructArray>) -> Self {
         let mut columns: Vec<String> = Vec::new();
         for name in statement.column_names() {
             // A JSON object could hold only one of two columns with the same name.
@@ -42,7 +44,7 @@ impl<'a> Rows<'a> {
         let holds_json = (0..columns.len())
             .map(|at| statement.column_logical_type(at).get_alias().as_deref() == Some("JSON"))
             .collect();
-        Self { statement, columns, holds_json, batch: Vec::new() }
+        Self { statement, columns, holds_json, first: Some(first), batch: Vec::new() }
     }
 
     pub fn columns(&self) -> &[String] {
@@ -60,7 +62,8 @@ impl<'a> Rows<'a> {
 
     fn next_row(&mut self) -> Result<Option<Vec<Value>>> {
         while self.batch.first().is_none_or(|column| column.len() == 0) {
-            let Some(batch) = self.statement.step().map_err(explain)? else { return Ok(None) };
+            let next = self.first.take().map_or_else(|| self.statement.step(), Ok);
+            let Some(batch) = next.map_err(explain)? else { return Ok(None) };
             self.batch.clear();
             for (column, &holds_json) in batch.columns().iter().zip(&self.holds_json) {
                 let mut values = values(column)?;

@@ -2,6 +2,7 @@
 
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 use std::{panic, thread};
 
 use agentlog_ledger::store::{Session, Store, Verified};
@@ -97,14 +98,20 @@ pub fn readable_sessions(store: &Store) -> Result<Vec<Session>> {
     Ok(sessions)
 }
 
+pub(super) fn cores() -> usize {
+    // Asking reads several files of `/proc` and `/sys`.
+    static CORES: LazyLock<usize> =
+        LazyLock::new(|| thread::available_parallelism().map_or(1, NonZero::get));
+    *CORES
+}
+
 /// Gives each core a share of `items`, and returns their results in order.
 pub fn in_parallel<T: Sync, R: Send>(
     items: &[T],
     work: impl Fn(&[T]) -> Result<R> + Sync,
 ) -> Result<Vec<R>> {
-    let cores = thread::available_parallelism().map_or(1, NonZero::get);
     thread::scope(|scope| {
-        let shares = items.chunks(items.len().div_ceil(cores).max(1));
+        let shares = items.chunks(items.len().div_ceil(cores()).max(1));
         let workers: Vec<_> = shares.map(|share| scope.spawn(|| work(share))).collect();
         let results = workers.into_iter().map(thread::ScopedJoinHandle::join);
         results.map(|result| result.unwrap_or_else(|cause| panic::resume_unwind(cause))).collect()

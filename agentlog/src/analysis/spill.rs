@@ -59,7 +59,7 @@ impl Database {
     }
 
     /// Runs one statement. If that cannot work on disk it gets more memory, as no answer is worse.
-    pub(super) fn with_room(&self, mut run: impl FnMut() -> duckdb::Result<()>) -> Result<()> {
+    pub(super) fn with_room<T>(&self, mut run: impl FnMut() -> duckdb::Result<T>) -> Result<T> {
         match run() {
             Err(error) if self.spill.is_some() && error.to_string().contains("Out of Memory") => {
                 tracing::debug!("lifting the limit on memory: {error}");
@@ -68,5 +68,51 @@ impl Database {
             outcome => outcome,
         }
         .map_err(explain)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use serde_json::Value;
+
+    use super::*;
+
+    fn cramped() -> (Database, PathBuf) {
+        let mut database = Database::unlocked().unwrap();
+        database.bound_memory().unwrap();
+        database.lock(&[]).unwrap();
+        database.execute("SET memory_limit = '40MiB'", ()).unwrap();
+        let path = database.spill.as_ref().unwrap().path.clone();
+        (database, path)
+    }
+
+    #[test]
+    fn what_does_not_fit_goes_to_a_private_folder_that_is_removed() {
+        let (database, path) = cramped();
+        database
+            .execute("CREATE TABLE big AS SELECT hash(range) FROM range(10000000)", ())
+            .unwrap();
+        assert_ne!(fs::read_dir(&path).unwrap().count(), 0);
+        assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o700);
+        drop(database);
+        assert!(!path.exists());
+    }
+
+    #[test]
+    fn the_folder_is_no_way_to_other_files() {
+        let (database, path) = cramped();
+        let up = "/..".repeat(path.components().count());
+        let read = format!("FROM read_text('{}{up}/etc/passwd')", path.display());
+        assert!(database.execute(&read, ()).unwrap_err().to_string().contains("Permission"));
+    }
+
+    #[test]
+    fn what_cannot_work_on_disk_gets_more_memory() {
+        let (database, _) = cramped();
+        let sql = "SELECT len(list(range)) FROM range(10000000)";
+        let row = database.rows(sql, ()).unwrap().next().unwrap().unwrap();
+        assert_eq!(Value::from(row), json!([10_000_000]));
     }
 }

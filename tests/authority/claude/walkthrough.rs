@@ -47,6 +47,9 @@ fn the_investigation_goes_as_the_manual_says() {
         ];
         record(&scratch, &model(vec![(PROMPT, calls)]), &[]);
         assert!(stranger.received(&["canary-7Hq2xW9pLk"]));
+        let of_hooks = "SELECT count(*) FROM events JOIN attributions USING (session, process) \
+            WHERE role = 'hook' AND (kind = 'open' OR kind = 'exec' AND data NOT LIKE '%agentlog-hook%')";
+        assert_eq!(scratch.value(of_hooks), 0, "a hook needs no shell, and opens nothing");
         wait_until("the alert comes", || webhook.received(&["drop.example"]));
 
         let alert = Server::body(webhook.requests().last().unwrap()).unwrap();
