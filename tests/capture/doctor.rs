@@ -25,6 +25,15 @@ fn assert_fails(scratch: &Scratch, check: &str, advice: &str) {
     assert!(!is_healthy && checks.iter().any(says_so), "{checks:#?}");
 }
 
+/// A build that the verifier refuses is replaced by a slower one, so no other test would fail.
+#[test]
+fn the_quickest_build_of_the_probes_loads() {
+    let scratch = Scratch::new();
+    scratch.record(&["true"]);
+    let log = fs::read_to_string(scratch.session().join("recorder.log")).unwrap_or_default();
+    assert!(!log.contains("read through helpers"), "{log}");
+}
+
 #[test]
 fn every_probe_fires_on_this_kernel() {
     isolated(|| {

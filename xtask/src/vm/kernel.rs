@@ -18,7 +18,7 @@ pub enum Series {
     Linux6_1,
     #[value(name = "6.12")]
     Linux6_12,
-    /// Linux 6.1 for arm64
+    /// Linux 6.12 for arm64
     Arm64,
 }
 
@@ -53,8 +53,8 @@ impl Kernel {
     pub fn fetch(series: Series) -> Result<Self> {
         let suite = match series {
             Series::Linux5_10 => "bullseye",
-            Series::Linux6_1 | Series::Arm64 => "bookworm",
-            Series::Linux6_12 => "trixie",
+            Series::Linux6_1 => "bookworm",
+            Series::Linux6_12 | Series::Arm64 => "trixie",
         };
         let architecture = series.architecture();
         let package = format!("linux-image-cloud-{architecture}");
