@@ -52,19 +52,41 @@ struct Step<'a> {
     inherited: bool,
 }
 
+struct Graph<'a> {
+    edges: &'a [Edge],
+    /// By session, source and kind. A server has an origin for each connection, and as many edges
+    /// of a kind that those do not follow.
+    places: HashMap<[&'a str; 3], Vec<usize>>,
+}
+
+impl<'a> Graph<'a> {
+    fn of(edges: &'a [Edge]) -> Self {
+        let mut places = HashMap::<_, Vec<_>>::new();
+        for (at, Edge { session, source, via, .. }) in edges.iter().enumerate() {
+            places.entry([&**session, source, via]).or_default().push(at);
+        }
+        Self { edges, places }
+    }
+
+    /// The edges that an origin's data can take from a node, in their order.
+    fn leaving(&self, node: &'a str, origin: &'a Origin) -> impl Iterator<Item = &'a Edge> {
+        let of_kind = |via: &'a String| self.places.get(&[&*origin.session, node, via]);
+        let mut places: Vec<_> = origin.follows.iter().filter_map(of_kind).flatten().collect();
+        places.sort();
+        places.into_iter().map(|at| &self.edges[*at])
+    }
+}
+
 pub fn fill(database: &Database) -> Result<()> {
     let origins: Vec<Origin> = database.all(sql!("answer/origins"), ())?;
     if origins.is_empty() {
         return Ok(());
     }
     let edges: Vec<Edge> = database.all(sql!("answer/edges"), ())?;
-    let mut leaving = HashMap::<_, Vec<_>>::new();
-    for edge in &edges {
-        leaving.entry((&*edge.session, &*edge.source)).or_default().push(edge);
-    }
+    let graph = Graph::of(&edges);
     let mut table = database.connection.appender("arrivals")?;
     for origin in &origins {
-        let steps = travel(origin, &leaving);
+        let steps = travel(origin, &graph);
         for (at, step) in steps.iter().enumerate() {
             let Some(edge) = step.edge.filter(|edge| SINKS.contains(&&*edge.via)) else { continue };
             let back = std::iter::successors(Some(at), |at| {
@@ -88,7 +110,7 @@ pub fn fill(database: &Database) -> Result<()> {
 }
 
 /// Every place that the data can come to, each by the earliest way there.
-fn travel<'a>(origin: &'a Origin, leaving: &HashMap<(&str, &str), Vec<&'a Edge>>) -> Vec<Step<'a>> {
+fn travel<'a>(origin: &'a Origin, graph: &Graph<'a>) -> Vec<Step<'a>> {
     let start = Step { edge: None, previous: 0, file: origin.file.as_deref(), inherited: false };
     let (mut waiting, mut found) =
         (BinaryHeap::from([Reverse((origin.seq, 0))]), vec![Some(start)]);
@@ -101,15 +123,11 @@ fn travel<'a>(origin: &'a Origin, leaving: &HashMap<(&str, &str), Vec<&'a Edge>>
         if !seen.insert((node, step.inherited)) || seen.contains(&(node, false)) && step.inherited {
             continue;
         }
-        for edge in leaving.get(&(&*origin.session, node)).into_iter().flatten() {
+        for edge in graph.leaving(node, origin) {
             let is_stray = edge.one_of_many
                 && step.file.is_some_and(|it| file_name(it) != file_name(&edge.target));
             let is_too_thin = step.inherited && edge.via == "write";
-            if arrived <= edge.until
-                && origin.follows.contains(&edge.via)
-                && !is_stray
-                && !is_too_thin
-            {
+            if arrived <= edge.until && !is_stray && !is_too_thin {
                 let file = step
                     .file
                     .map(|last| if edge.target.starts_with('/') { &*edge.target } else { last });

@@ -2,14 +2,19 @@
 -- Join an event to it with `ASOF JOIN programs USING (session, process, seq)`.
 CREATE TABLE programs AS
 WITH
+links AS (
+    SELECT session, last_part(path) AS link_name, min(path_writes.seq) AS made
+    FROM path_writes
+    ASOF JOIN program_spans USING (session, process, seq)
+    WHERE step IN ('created', 'replaced') AND purpose IS DISTINCT FROM 'installer'
+    GROUP BY ALL
+),
 -- A link that the session made gives any program any name.
 borrowed AS (
-    SELECT DISTINCT execs.session, execs.seq AS run, last_part(execs.path) AS real_name,
-        NOT real_name ^@ last_part(execs.name) AS is_another
+    SELECT execs.session, seq AS run, last_part(path) AS real_name, NOT real_name ^@ link_name AS is_another
     FROM execs
-    JOIN (FROM path_writes ASOF JOIN program_spans USING (session, process, seq)) AS links
-        ON links.session = execs.session AND last_part(links.path) = last_part(execs.name)
-    WHERE links.step IN ('created', 'replaced') AND links.seq < execs.seq AND purpose IS DISTINCT FROM 'installer'
+    JOIN links ON links.session = execs.session AND link_name = last_part(execs.name)
+    WHERE made < seq
 ),
 written AS (
     SELECT DISTINCT session, seq AS run, true AS is_written FROM written_programs WHERE NOT by_installer

@@ -10,9 +10,15 @@ WITH authored AS (
             SELECT (session, path) FROM path_writes WHERE step = 'created'
             UNION SELECT (session, path) FROM changes WHERE change = 'created'
         )
+),
+kept AS (
+    SELECT session, path, process, seq, hash FROM scripts WHERE hash IS NOT NULL
+),
+own AS (
+    SELECT session, path, process, arg_max(hash, seq) AS own_hash FROM kept GROUP BY ALL
 )
-SELECT session, run, stored_text(session, arg_max(hash, [(scripts.process = authored.process)::INT, seq])) AS text
+SELECT session, run, stored_text(session, coalesce(own_hash, earlier.hash)) AS text
 FROM authored
-JOIN scripts USING (session, path)
-WHERE scripts.process = authored.process OR seq < run
-GROUP BY session, run;
+LEFT JOIN own USING (session, path, process)
+ASOF LEFT JOIN (SELECT session, path, seq + 1 AS run, hash FROM kept) AS earlier USING (session, path, run)
+WHERE (session, path) IN (SELECT (session, path) FROM scripts);

@@ -1,15 +1,19 @@
 -- Programs and scripts that ran after the session had written them.
 CREATE TABLE written_programs AS
-WITH pairs AS (
-    SELECT DISTINCT ON (session, started_files.seq)
-        session, started_files.seq, started_files.time, started_files.process, path, area,
-        path_writes.seq AS write_seq,
-        path_writes.process AS writer
+WITH
+-- Whoever made the file is its author, though another later moved or patched it.
+first_writes AS (
+    SELECT DISTINCT ON (session, path) session, path, area, seq AS write_seq, process AS writer
+    FROM path_writes
+    WHERE step IN ('created', 'written', 'replaced') AND op <> 'symlink'
+    ORDER BY session, path, seq
+),
+pairs AS (
+    SELECT DISTINCT ON (session, seq) session, seq, time, process, path, area, write_seq, writer
     FROM started_files
-    JOIN path_writes USING (session, path)
-    WHERE path_writes.seq < started_files.seq AND step IN ('created', 'written', 'replaced') AND op <> 'symlink'
-    -- Whoever made the file is its author, though another later moved or patched it.
-    ORDER BY session, started_files.seq, path_writes.seq
+    JOIN first_writes USING (session, path)
+    WHERE write_seq < seq
+    ORDER BY session, seq, write_seq
 )
 SELECT
     pairs.*,
