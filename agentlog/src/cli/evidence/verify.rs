@@ -9,6 +9,7 @@ use anyhow::Result;
 use clap::Args;
 
 use super::verdicts::{self, Record};
+use crate::analysis::progress::Step;
 use crate::cli::Global;
 use crate::present::{Format, json, print_records};
 use crate::timestamp::Certificates;
@@ -51,7 +52,9 @@ impl Verify {
         };
         let audit =
             Audit::new(Store::trusting(&global.store, &self.key)?, &self.anchor, authority)?;
+        let step = Step::begin("checking every line");
         let outcomes = if self.all { audit.all()? } else { vec![audit.one(&self.session)?] };
+        drop(step);
         // A reader that closes the pipe must not turn a bad verdict into success.
         if let Err(error) = self.print(&outcomes)
             && error.downcast_ref::<io::Error>().is_none_or(|it| it.kind() != ErrorKind::BrokenPipe)

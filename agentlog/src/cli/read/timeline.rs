@@ -1,14 +1,16 @@
 //! `agentlog timeline`
 
 use std::io::{self, Write};
-use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
+use std::{slice, thread};
 
 use agentlog_ledger::wording::warn;
 use anyhow::Result;
 
 use crate::analysis::OneSession;
+use crate::analysis::progress::QUIET;
 use crate::cli::Global;
+use crate::export::progress;
 use crate::present::Format;
 use crate::present::timeline::{FilterArgs, Position, Printer, Stream, StreamOptions};
 
@@ -45,9 +47,18 @@ pub fn run(global: &Global, args: &Args) -> Result<()> {
 
 /// Prints a stream to its end, and returns the number of entries.
 pub fn print_all(mut stream: Stream, mut printer: Printer) -> Result<usize> {
-    let mut printed = 0;
+    let (mut printed, mut silent_since, mut bar) = (0, Instant::now(), None);
     while !stream.position.ended {
         let entries = stream.poll()?;
+        // A filter can pass nothing for a long way, which must not look like an empty answer.
+        let reached = stream.position.next_seq;
+        let is_catching_up = reached < stream.verified().report.events && !stream.position.ended;
+        if !is_catching_up || !entries.is_empty() || !stream.warnings.is_empty() {
+            (silent_since, bar) = (Instant::now(), None);
+        } else if silent_since.elapsed() > QUIET {
+            let sessions = slice::from_ref(stream.verified());
+            bar.get_or_insert_with(|| progress::bar(sessions)).set_position(reached);
+        }
         printed += entries.len();
         printer.print(stream.verified(), entries)?;
         stream.warnings.drain(..).for_each(|warning| warn(&warning));
