@@ -4,9 +4,9 @@
 //! only those to its left:
 //!
 //! ```text
-//! analysis -> diff -> present -> export -> cli
-//! present, timestamp -> companion -------^
-//! launch -> doctor, enable --------------^
+//! scratch -> analysis -> diff -> present -> export -> cli
+//! present, timestamp -> companion ------------------^
+//! launch -> doctor, enable -------------------------^
 //! ```
 
 mod analysis;
@@ -20,6 +20,7 @@ mod export;
 pub mod fuzz;
 mod launch;
 mod present;
+mod scratch;
 mod timestamp;
 
 pub use agentlog_recorder::main as recorder_main;

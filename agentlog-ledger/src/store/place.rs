@@ -244,16 +244,18 @@ impl Place {
     }
 }
 
-/// A private folder for a library that takes only paths. Root's is in `/tmp` if another user could
-/// move one in `TMPDIR`, and leave a link in its place.
+/// A private folder for a library that takes only paths. Root's is not in `TMPDIR` if another user could
+/// move it there, and leave a link in its place.
 pub fn scratch_folder() -> io::Result<TempDir> {
     let is_safe = |folder: &Path| {
         let status = folder.symlink_metadata();
         status.is_ok_and(|it| is_roots_alone(&it) || (it.uid() == 0 && it.mode() & STICKY != 0))
     };
-    let mut parent = std::env::temp_dir().canonicalize()?;
+    // `/tmp` is often in memory, and a small system may have nothing else.
+    let usual = if Path::new("/var/tmp").is_dir() { "/var/tmp" } else { "/tmp" };
+    let mut parent = std::fs::canonicalize(std::env::var_os("TMPDIR").unwrap_or(usual.into()))?;
     if is_root() && !parent.ancestors().all(is_safe) {
-        parent = "/tmp".into();
+        parent = usual.into();
     }
     let private = Permissions::from_mode(0o700);
     tempfile::Builder::new().prefix("agentlog-").permissions(private).tempdir_in(parent)

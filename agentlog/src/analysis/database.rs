@@ -13,10 +13,11 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::definitions::Definitions;
+use super::functions;
 use super::load::Stretch;
 use super::progress::Step;
 use super::rows::Rows;
-use super::{functions, spill};
+use crate::scratch::Scratch;
 
 pub struct Database {
     pub(super) connection: Connection,
@@ -29,7 +30,7 @@ pub struct Database {
     /// Another connection is at work already.
     pub(super) has_company: Cell<bool>,
     /// Last, so that it goes only after DuckDB has closed its files there.
-    pub(super) spill: Option<Arc<spill::Folder>>,
+    pub(super) spill: Option<Arc<Scratch>>,
 }
 
 impl Database {

@@ -23,7 +23,7 @@ const STRETCH: u64 = 32 << 10;
 const FIRST_LOOK: u64 = 1024;
 /// Up to this many events, trying every pair is the quickest join.
 const TOO_MANY_PAIRS: u64 = 5000;
-const FITS_IN_MEMORY: u64 = 250_000;
+const FITS_IN_MEMORY: u64 = 50_000;
 /// Below this many, each query keeps to one thread, and the cores are shared by running several.
 const FEW_EVENTS: u64 = 750_000;
 

@@ -1,59 +1,17 @@
 //! Bounds the memory that a large session's queries take, by letting DuckDB work on disk.
 
-use std::fs::Permissions;
-use std::os::unix::fs::PermissionsExt;
-use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
-use std::process::{Child, Command, Stdio};
-use std::{env, io};
-
 use anyhow::Result;
 use serde_json::json;
 
 use super::Database;
 use super::database::explain;
-
-/// `/tmp` is often in memory.
-const DEFAULT_PARENT: &str = "/var/tmp";
-
-/// A private folder. It holds evidence, so a child removes it however this process ends.
-pub(super) struct Folder {
-    path: PathBuf,
-    remover: Child,
-}
-
-impl Folder {
-    fn create() -> io::Result<Self> {
-        let parent = env::var_os("TMPDIR").unwrap_or_else(|| DEFAULT_PARENT.into());
-        let folder = tempfile::Builder::new()
-            .prefix("agentlog-")
-            .permissions(Permissions::from_mode(0o700))
-            .tempdir_in(parent)?;
-        let remover = Command::new("/bin/sh")
-            .args(["-c", r#"trap '' HUP INT TERM; read -r _; exec rm -rf -- "$0""#])
-            .arg(folder.path())
-            .env_clear()
-            .process_group(0)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .spawn()?;
-        Ok(Self { path: folder.keep(), remover })
-    }
-}
-
-impl Drop for Folder {
-    fn drop(&mut self) {
-        // Waiting closes its input.
-        let _ = self.remover.wait();
-    }
-}
+use crate::scratch::Scratch;
 
 impl Database {
     /// With nowhere to write, as on a read-only system, all stays in memory.
     pub(super) fn bound_memory(&mut self) -> Result<()> {
-        let Ok(folder) = Folder::create() else { return Ok(()) };
-        self.execute(sql!("load/spill_folder"), json!({ "path": folder.path }))?;
+        let Ok(folder) = Scratch::create() else { return Ok(()) };
+        self.execute(sql!("load/spill_folder"), json!({ "path": folder.path() }))?;
         self.spill = Some(folder.into());
         Ok(self.connection.execute_batch(sql!("load/bound_memory"))?)
     }
@@ -74,6 +32,8 @@ impl Database {
 #[cfg(test)]
 mod tests {
     use std::fs;
+    use std::os::unix::fs::PermissionsExt;
+    use std::path::PathBuf;
 
     use serde_json::Value;
 
@@ -84,7 +44,7 @@ mod tests {
         database.bound_memory().unwrap();
         database.lock(&[]).unwrap();
         database.execute("SET memory_limit = '40MiB'", ()).unwrap();
-        let path = database.spill.as_ref().unwrap().path.clone();
+        let path = database.spill.as_ref().unwrap().path().to_owned();
         (database, path)
     }
 

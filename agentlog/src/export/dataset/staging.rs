@@ -3,21 +3,21 @@
 use std::fs::File;
 use std::path::PathBuf;
 
-use agentlog_ledger::store::{Verified, scratch_folder};
+use agentlog_ledger::store::Verified;
 use anyhow::{Context, Result};
 use serde_json::json;
-use tempfile::TempDir;
 
 use super::events_file::{EventsFile, GAPS_KEY};
 use super::layout;
 use crate::analysis::{Database, sql, time_value};
 use crate::export::{Events, gaps};
+use crate::scratch::Scratch;
 
-pub struct Staging(TempDir);
+pub struct Staging(Scratch);
 
 impl Staging {
     pub fn write(events: Events, verified: &Verified, is_filtered: bool) -> Result<Self> {
-        let staging = Self(scratch_folder().context("cannot make a folder; check TMPDIR")?);
+        let staging = Self(Scratch::create().context("cannot make a folder; check TMPDIR")?);
 
         // DuckDB would hold every line in memory, so this view comes straight from the ledger.
         let gaps = gaps::statement(&verified.report).map(|it| it.to_string());
