@@ -10,6 +10,8 @@ use agentlog_ledger::wording::{count, warn};
 use anyhow::Result;
 use clap::Args;
 
+use super::progress::Step;
+
 #[derive(Args, Clone, Default)]
 pub struct Trust {
     /// Trust the public keys in this file, in place of the store's
@@ -23,6 +25,12 @@ pub struct Trust {
 impl Trust {
     pub fn store(&self, path: &Path) -> Result<Store> {
         Store::trusting(path, self.key.as_slice())
+    }
+
+    /// Refuses a damaged session, and warns of a doubtful one.
+    pub fn verify(&self, session: Session) -> Result<Verified> {
+        let _step = Step::begin("checking the seals");
+        session.verified(self.unverified)
     }
 
     /// With `all` every readable session, then those that are `wanted`. With neither, the last.
@@ -55,9 +63,8 @@ pub struct OneSession {
 }
 
 impl OneSession {
-    /// Refuses a damaged session, and warns of a doubtful one.
     pub fn verified(&self, store: &Path) -> Result<Verified> {
-        self.trust.store(store)?.resolve(&self.session)?.verified(self.trust.unverified)
+        self.trust.verify(self.trust.store(store)?.resolve(&self.session)?)
     }
 }
 
@@ -79,7 +86,7 @@ impl Selection {
     /// Refuses if any session is damaged, and warns of each doubtful one.
     pub fn verified(&self, store: &Path) -> Result<Vec<Verified>> {
         let sessions = self.trust.sessions(store, self.all, &self.sessions)?;
-        let verify = |session: &Session| session.clone().verified(self.trust.unverified);
+        let verify = |session: &Session| self.trust.verify(session.clone());
         let shares =
             in_parallel(&sessions, |share| share.iter().map(verify).collect::<Result<Vec<_>>>())?;
         Ok(shares.into_iter().flatten().collect())

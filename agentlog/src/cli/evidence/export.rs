@@ -81,7 +81,7 @@ impl Export {
         if is_shipment {
             return self.ship(sessions);
         }
-        let verify = |session: Session| session.verified(self.trust.unverified);
+        let verify = |session: Session| self.trust.verify(session);
         let sessions = sessions.into_iter().map(verify).collect::<Result<Vec<_>>>()?;
         let written = write_file(&self.output, |out| self.write(&sessions, out))?;
         if written == Some(0) {
@@ -180,7 +180,7 @@ impl Export {
     /// Each session stands alone here, so a damaged one is reported and holds up no other.
     fn ship(&self, sessions: Vec<Session>) -> Result<ExitCode> {
         let (destination, wanted) = (Destination::open(&self.output)?, sessions.len());
-        let verify = |session: Session| session.verified(self.trust.unverified).inspect_err(report);
+        let verify = |session: Session| self.trust.verify(session).inspect_err(report);
         let sessions: Vec<_> = sessions.into_iter().flat_map(verify).collect();
         let progress = progress::bar(&sessions);
         let events = Events { sessions: &sessions, filter: &self.filter, progress: &progress };

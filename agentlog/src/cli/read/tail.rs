@@ -8,7 +8,7 @@ use clap::ValueEnum;
 
 use super::tail_all;
 use super::timeline::print_all;
-use crate::analysis::OneSession;
+use crate::analysis::{OneSession, progress};
 use crate::cli::Global;
 use crate::export::ocsf;
 use crate::present::Format;
@@ -75,7 +75,11 @@ pub fn run(global: &Global, args: &Args) -> Result<()> {
         let trust = &args.session.trust;
         return tail_all::run(&global.store, trust, &options, args.position.as_deref(), printer);
     }
-    let stream =
-        Stream::open(args.session.verified(&global.store)?, &options, Position::default())?;
+    let verified = args.session.verified(&global.store)?;
+    // A live session is judged while its lines are being printed.
+    if verified.report.close.is_some() {
+        progress::show();
+    }
+    let stream = Stream::open(verified, &options, Position::default())?;
     print_all(stream, args.printer()?).map(drop)
 }
