@@ -208,6 +208,17 @@ fn a_home_behind_a_symlink_is_still_the_home() {
 }
 
 #[test]
+fn the_closing_summary_spares_only_a_trivial_command_the_rules() {
+    let scratch = Scratch::new();
+    plant_secrets(&scratch);
+    let summary = |command: &[&str]| {
+        stderr(&scratch.agentlog(&["run", "--"]).args(command).output().unwrap())
+    };
+    assert_says(&summary(&["true"]), &["one process, which only read system files"]);
+    assert_says(&summary(&["cat", "../.aws/credentials"]), &["1 high"]);
+}
+
+#[test]
 fn one_credential_read_stands_out_of_100_000_events() {
     let scratch = Scratch::new();
     plant_secrets(&scratch);

@@ -5,6 +5,7 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant};
 
+use agentlog_ledger::event::{Group, Kind};
 use agentlog_ledger::store::{Session, Verified};
 use agentlog_ledger::wording::count;
 use anyhow::Result;
@@ -15,24 +16,9 @@ use crate::analysis::Database;
 use crate::analysis::answer::summary::Record;
 use crate::analysis::answer::{Coverage, Finding, Severity};
 
-/// Kinds of line that tell of the recording, or of one process's start and end.
-const FRAME: [&str; 15] = [
-    "header",
-    "host",
-    "user",
-    "command",
-    "recorder",
-    "warning",
-    "inherited",
-    "intake",
-    "adopt",
-    "exit",
-    "agent_exit",
-    "heartbeat",
-    "snapshot",
-    "repository",
-    "close",
-];
+/// Beside the recording's own lines, these tell only of one process's start and end.
+const FRAME: [Kind; 6] =
+    [Kind::Inherited, Kind::Adopt, Kind::Program, Kind::Exit, Kind::Snapshot, Kind::Repository];
 const SYSTEM: [&str; 6] =
     ["/usr/", "/bin/", "/lib", "/etc/ld.so.", "/etc/locale.", "/etc/localtime"];
 
@@ -97,11 +83,15 @@ fn only_read_system_files(verified: &Verified) -> Result<bool> {
         let path = line["path"].as_str().unwrap_or_default();
         let is_system =
             SYSTEM.iter().any(|start| path.starts_with(start)) && !path.contains("/../");
-        match line["kind"].as_str().unwrap_or_default() {
-            "exec" => is_system,
-            "open" => is_system && line["access"] == "read" && line["created"].is_null(),
-            kind => FRAME.contains(&kind),
-        }
+        line["kind"].as_str().and_then(Kind::named).is_some_and(|kind| match kind {
+            Kind::Exec => is_system,
+            Kind::Open => is_system && line["access"] == "read" && line["created"].is_null(),
+            // Without a path, it lists the environment.
+            Kind::Secrets => path.is_empty(),
+            _ => {
+                matches!(kind.group(), Group::Session | Group::Bookkeeping) || FRAME.contains(&kind)
+            }
+        })
     };
     for lines in verified.read()? {
         if !lines?.iter().all(|(_, line)| serde_json::from_str(line).is_ok_and(is_routine)) {
