@@ -64,6 +64,32 @@ fn each_side_sees_the_other_close() {
     drop(still_open);
 }
 
+#[test]
+fn a_prompt_is_recorded_after_the_agent_has_closed_its_output() {
+    for end_of_line in ["\n", ""] {
+        let scratch = Scratch::new();
+        let mut child = start(&scratch, &[], "exec >&-; cat >/dev/null");
+        assert_eq!(child.stdout.take().unwrap().read(&mut [0]).unwrap(), 0);
+        let prompt =
+            json!({"id": 1, "method": "session/prompt", "params": {"prompt": [{"text": "late"}]}});
+        write!(child.stdin.take().unwrap(), "{prompt}{end_of_line}").unwrap();
+        assert!(child.wait().unwrap().success());
+        assert_eq!(table(&scratch, "SELECT text FROM prompts"), ["late"]);
+    }
+}
+
+#[test]
+fn an_editor_that_keeps_its_side_open_leaves_no_message_unfinished() {
+    for options in [&[][..], &["--transcript"]] {
+        let scratch = Scratch::new();
+        let mut child = start(&scratch, options, "true");
+        let still_open = child.stdin.take();
+        assert!(child.wait().unwrap().success());
+        drop(still_open);
+        assert_eq!(table(&scratch, "SELECT reason FROM discarded"), NOTHING);
+    }
+}
+
 /// An agent that agentlog does not know, behind a launcher.
 #[test]
 fn an_unknown_agent_reports_through_the_protocol_alone() {

@@ -1,7 +1,7 @@
 //! Copies one of the agent's standard streams, and shows each piece to an onlooker first.
 
 use std::fs::File;
-use std::io::{self, PipeReader, Read, Write};
+use std::io::{self, Read, Write};
 use std::os::fd::AsFd;
 use std::thread;
 use std::time::Duration;
@@ -11,11 +11,11 @@ use agentlog_sys::channel::readable;
 /// More than a pipe or a terminal holds, so all that the agent wrote before it ended.
 const LAST_BYTES: usize = 1 << 20;
 
-/// Ends with the agent, or when nobody reads any more, which the writer then finds out too.
+/// Ends with the agent, or when nobody reads any more. Each side finds out when its file is closed.
 pub fn copy(
-    mut source: File,
-    mut destination: File,
-    agent_ended: &PipeReader,
+    mut source: &File,
+    destination: &File,
+    agent_ended: impl AsFd,
     mut onlooker: impl FnMut(&[u8]),
 ) {
     let mut buffer = vec![0; 64 << 10];
@@ -30,7 +30,7 @@ pub fn copy(
         };
         onlooker(&buffer[..length]);
         left = left.saturating_sub(if has_ended { length } else { 0 });
-        if write_patiently(&mut destination, &buffer[..length]).is_err() || left == 0 {
+        if write_patiently(destination, &buffer[..length]).is_err() || left == 0 {
             return;
         }
     }

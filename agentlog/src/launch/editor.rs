@@ -4,8 +4,8 @@
 //! recorder or for the end of a line.
 
 use std::fs::File;
-use std::io::{self, PipeReader, PipeWriter, Write};
-use std::os::fd::OwnedFd;
+use std::io::{self, PipeWriter, Write};
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, mpsc};
@@ -62,8 +62,9 @@ impl Tap {
     }
 
     pub fn start(self, mut feed: UnixStream) -> io::Result<Relay> {
+        let Self { input, output } = self;
         let (agent_ended, agent_runs) = io::pipe()?;
-        let (entries, queue) = mpsc::channel::<Option<Vec<u8>>>();
+        let (entries, queue) = mpsc::channel();
         let backlog = Arc::new(AtomicUsize::new(0));
         let lines = |from| Lines {
             from,
@@ -72,18 +73,16 @@ impl Tap {
             entries: entries.clone(),
             backlog: backlog.clone(),
         };
-        let (mut asked, mut answered) = (lines(Side::Editor), lines(Side::Agent));
-        let until = agent_ended.try_clone()?;
+        let (asked, answered) = (lines(Side::Editor), lines(Side::Agent));
 
         // The threads inherit this, and so take none of the signals that are the agent's.
         let signals = Signals::intercept()?;
-        thread::Builder::new().spawn(move || asked.pass(self.input, &until))?;
-        let output = thread::Builder::new().spawn(move || {
-            answered.pass(self.output, &agent_ended);
-            let _ = answered.entries.send(None);
-        })?;
+        // The agent's input polls as ready once nothing in the session can read it any more.
+        thread::Builder::new().spawn(move || asked.pass(&input, &input.1))?;
+        let output = thread::Builder::new().spawn(move || answered.pass(&output, &agent_ended))?;
+        // The feed ends when both directions have, so that neither cuts the other short.
         thread::Builder::new().spawn(move || {
-            for entry in queue.into_iter().map_while(|entry| entry) {
+            for entry in queue {
                 // The recorder reports its own failures.
                 let _ = feed.write_all(&entry);
                 backlog.fetch_sub(entry.len(), Ordering::Relaxed);
@@ -99,14 +98,14 @@ struct Lines {
     from: Side,
     line: Vec<u8>,
     is_oversized: bool,
-    /// `None` ends the feed.
-    entries: mpsc::Sender<Option<Vec<u8>>>,
+    entries: mpsc::Sender<Vec<u8>>,
     backlog: Arc<AtomicUsize>,
 }
 
 impl Lines {
-    fn pass(&mut self, (source, destination): (File, File), agent_ended: &PipeReader) {
+    fn pass(mut self, (source, destination): &(File, File), agent_ended: impl AsFd) {
         // A line is queued before it is passed on, so that its answer cannot overtake it.
+        // The close is what ends a last line, so the streams stay open until that is queued too.
         copy(source, destination, agent_ended, |bytes| self.take(bytes));
         self.end_line();
     }
@@ -137,7 +136,7 @@ impl Lines {
         };
         let entry = entry.encode();
         self.backlog.fetch_add(entry.len(), Ordering::Relaxed);
-        let _ = self.entries.send(Some(entry));
+        let _ = self.entries.send(entry);
     }
 }
 

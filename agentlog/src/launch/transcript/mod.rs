@@ -113,7 +113,7 @@ impl Tap {
 impl Stream {
     fn copy(self, feed: &Feeder, agent_ended: &PipeReader) {
         let Self { source, destination, is_stderr } = self;
-        copy(source, destination, agent_ended, |bytes| {
+        copy(&source, &destination, agent_ended, |bytes| {
             feed.send(&Feed::Output { is_stderr, bytes })
         });
     }
